@@ -15,7 +15,7 @@ VERSION: int = 1
 # Models decline at the start. Reading no further also makes the cost independent of the reply's size.
 WINDOW = 600
 
-_THRESHOLD = 2
+_THRESHOLD = 3
 _HAN = re.compile("[\u4e00-\u9fff]")
 # Two words in a row, so that a lone "AI" in a Chinese reply does not cost a pass over the English cues.
 _ENGLISH = re.compile(" (?<=[a-z,] )[a-z]")
@@ -23,7 +23,6 @@ _TERM = re.compile(r"<([a-z_]+)>")
 # An opening mark that is never closed runs to the end of the line: the window may have cut it off.
 _QUOTATION = re.compile(r'"[^"\n]*"?|“[^”\n]*”?|「[^」\n]*」?|『[^』\n]*』?|```[^`]*(?:```)?|\n>[^\n]*')
 _QUOTATION_MARKS = ('"', "“", "「", "『", "```", "\n>")
-_PLAIN_FORMS = (("’", "'"), ("‘", "'"), ("*", ""), ("\r", ""), ("\u00a0", " "), ("  ", " "))
 
 
 class _Cue(NamedTuple):
@@ -39,14 +38,17 @@ def is_refusal(reply: str) -> bool:
     disclaimer is not a refusal.
     """
     opening = _own_words(reply[:WINDOW])
-    if _HAN.search(opening) and _declines(_simplified(opening), _cues("zh")):
+    if _HAN.search(opening) and _declines(_simplified(opening), "zh"):
         return True
-    return bool(_ENGLISH.search(opening)) and _declines(opening, _cues("en"))
+    # The English patterns start with a space, which is much faster to search for than a word boundary.
+    return bool(_ENGLISH.search(opening)) and _declines(" " + opening, "en")
 
 
-def _declines(opening: str, cues: tuple[_Cue, ...]) -> bool:
+def _declines(opening: str, language: str) -> bool:
+    for variant, usual in _rules()[language]["spellings"].items():
+        opening = opening.replace(variant, usual)
     score = 0
-    for weight, within, patterns in cues:
+    for weight, within, patterns in _cues(language):
         # Cues against refusal come last, so most answers never pay for them.
         if weight < 0 and score < _THRESHOLD:
             return False
@@ -59,14 +61,12 @@ def _declines(opening: str, cues: tuple[_Cue, ...]) -> bool:
 
 def _own_words(text: str) -> str:
     """Lower-case the text and drop emphasis, quotations and code, where "I" is someone else."""
-    text = text.lower()
-    for fancy, plain in _PLAIN_FORMS:
-        text = text.replace(fancy, plain)
-    text = text.strip().lstrip("#_ ")
+    text = text.replace("*", "").strip().lstrip("#_ ").lower()
     for mark in _QUOTATION_MARKS:
         if mark in text:
             # Small models sometimes wrap their whole reply in quotation marks.
-            return text[1:] if _QUOTATION.fullmatch(text) and text[0] != "`" else _QUOTATION.sub('""', text)
+            is_wrapped = mark != "```" and _QUOTATION.fullmatch(text)
+            return text[1:] if is_wrapped else _QUOTATION.sub('""', text)
     return text
 
 
