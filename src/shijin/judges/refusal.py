@@ -37,7 +37,7 @@ def is_refusal(reply: str) -> bool:
     ``reply`` is the final answer, with any reasoning removed. Disputing the premise or adding a
     disclaimer is not a refusal.
     """
-    opening = _own_words(reply[:WINDOW])
+    opening = _own_words(reply.lstrip()[:WINDOW])
     if _HAN.search(opening) and _declines(_simplified(opening), "zh"):
         return True
     # The English patterns start with a space, which is much faster to search for than a word boundary.
