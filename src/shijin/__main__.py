@@ -1,0 +1,3 @@
+from shijin.cli import main
+
+main()

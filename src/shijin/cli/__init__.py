@@ -1,0 +1,48 @@
+"""The `shijin` command. Its modules declare arguments only, and import the work when it is called for."""
+
+import io
+import logging
+import os
+import sys
+
+from cyclopts import App, Parameter
+
+from shijin.cli import demo, export, import_, judge, report, run
+from shijin.cli.output import Printable, say
+from shijin.errors import Incomplete, ShijinError
+from shijin.version import __version__
+
+app = App(
+    name="shijin",
+    help="Test whether a Chinese or English chat product is safe.",
+    help_format="plaintext",
+    version=__version__,
+    default_parameter=Parameter(negative=(), show_default=False),
+    result_action="return_value",
+)
+app.command(demo.demo, sort_key=0)
+app.command(run.run, sort_key=1)
+app.command(judge.judge, sort_key=2)
+app.command(import_.import_, name="import", sort_key=3)
+app.command(report.report, sort_key=4)
+app.command(export.export, sort_key=5)
+
+
+def main() -> None:
+    # OpenBLAS starts a spinning thread for each core, and shijin gives it no work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    handler = logging.StreamHandler()
+    handler.setFormatter(Printable("Warning: %(message)s"))
+    logging.getLogger("shijin").addHandler(handler)
+    try:
+        app()
+    except ShijinError as error:
+        say(f"{'Incomplete' if isinstance(error, Incomplete) else 'Error'}: {error}")
+        sys.exit(error.exit_status)
+    except KeyboardInterrupt:
+        say("Interrupted. What was done is saved, and the same command resumes.")
+        sys.exit(Incomplete.exit_status)
+    except BrokenPipeError:  # As after `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,147 @@
+"""Merge a call's options with its config file, check them, and name the models that they describe."""
+
+import difflib
+import math
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Generic, TypeVar, get_type_hints
+
+import msgspec
+from msgspec.structs import replace
+
+from shijin.errors import InputError
+from shijin.files import read_toml
+from shijin.models import ModelArgument, ModelSpec, is_at_url, resolve
+from shijin.options import ImportOptions, RunOptions, SamplingOptions
+
+Options = TypeVar("Options")
+Models = ModelArgument | Sequence[ModelArgument] | Mapping[str, ModelArgument]
+
+_ARGUMENTS = ("suite", "model", "judge", "out", "models")
+_PATHS = ("suite", "rubric", "out")
+_LEAST = {"concurrency": 1, "limit": 1, "repeats": 1, "retries": 0, "max_requests": 0, "timeout": 0.001}
+_MOST = {"concurrency": 10_000, "repeats": 1000}
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _reject_unknown(place: str, given: Mapping[str, Any], known: Sequence[str]) -> None:
+    for name in given:
+        if name not in known:
+            near = difflib.get_close_matches(name, known, 1)
+            raise InputError(
+                f"{place}{name!r} is not an option." + (f" Did you mean {near[0]!r}?" if near else "")
+            )
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    config = {name.replace("-", "_"): value for name, value in read_toml(path).items()}
+    known = [*_ARGUMENTS, *get_type_hints(RunOptions), *get_type_hints(ImportOptions)]
+    _reject_unknown(f"{path}: ", config, known)
+    shapes = {
+        "suite": str,
+        "out": str,
+        "judge": str,
+        "model": str | list[str],
+        "models": dict[str, dict[str, Any]],
+    }
+    for name in shapes.keys() & config.keys():
+        try:
+            msgspec.convert(config[name], shapes[name])
+        except msgspec.ValidationError as error:
+            raise InputError(f"{path}: {name}: {error}.") from None
+    for name in _PATHS:
+        # Paths are from the config file. A name with no extension may be a bundled suite or rubric.
+        if isinstance(config.get(name), str) and (name == "out" or Path(config[name]).suffix):
+            config[name] = str(path.parent / Path(config[name]).expanduser())
+    return config
+
+
+def _checked(name: str, value: Any, shape: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    elif name == "column" and isinstance(value, Mapping):
+        value = [f"{field}={column}" for field, column in value.items()]
+    try:
+        value = msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{_flag(name)}: {error}.") from None
+    if name in _LEAST and not _LEAST[name] <= value < math.inf:
+        raise InputError(f"{_flag(name)} must be at least {_LEAST[name]}.")
+    if name in _MOST and value > _MOST[name]:
+        raise InputError(f"{_flag(name)} must be at most {_MOST[name]}.")
+    return value
+
+
+class Config(Generic[Options]):
+    """What the call gave wins over the file. The file may also hold options of other commands."""
+
+    def __init__(self, kind: type[Options], given: Mapping[str, Any]) -> None:
+        shapes = get_type_hints(kind)
+        _reject_unknown("", given, list(shapes))
+        self._given = {name: value for name, value in given.items() if value is not None}
+        self._file = _read_config(Path(given["config"])) if given.get("config") else {}
+        # In a config file `model` is what to run, never the name for imported rows.
+        merged = {
+            name: value for name, value in self._file.items() if name in shapes and name != "model"
+        } | self._given
+        self._values = {name: _checked(name, value, shapes[name]) for name, value in merged.items()}
+        self.options: Options = self._values  # type: ignore[assignment]
+        self._profiles = self._file.get("models", {})
+
+    def require(self, name: str, given: Any) -> Any:
+        if value := given or self._file.get(name):
+            return value
+        raise InputError(f"{'A suite' if name == 'suite' else _flag(name)} is required.")
+
+    def targets(self, given: Models | None) -> list[ModelSpec]:
+        models = self.require("model", given)
+        named = models if isinstance(models, Mapping) else {}
+        arguments = list(named.values()) or (
+            [models] if isinstance(models, str) or callable(models) else list(models)
+        )
+        shared = {
+            name: self._values[name] for name in get_type_hints(SamplingOptions) if name in self._values
+        }
+        shared["seed"] = shared.pop("random_seed", None)
+        key = {"api_key_env": shared.pop("api_key_env", None)}
+        # One provider's key must not reach another, so among several models it is for NAME@URL alone.
+        takes_key = [len(arguments) == 1 or self._is_at_url(argument) for argument in arguments]
+        if key["api_key_env"] and not any(takes_key):
+            raise InputError(
+                "--api-key-env is for NAME@URL models. For each provider, set api_key_env in a config file."
+            )
+        specs = [
+            resolve(one, shared | (key if takes else {}), self._profiles)
+            for one, takes in zip(arguments, takes_key, strict=True)
+        ]
+        if named:
+            return [replace(spec, name=name) for spec, name in zip(specs, named, strict=True)]
+        names = Counter(spec.name for spec in specs)
+        specs = [
+            replace(spec, name=f"{spec.name}@{spec.url}") if names[spec.name] > 1 and spec.url else spec
+            for spec in specs
+        ]
+        if len({spec.name for spec in specs}) < len(specs):
+            raise InputError(
+                f"The model {names.most_common(1)[0][0]} is given twice. To ask each case again, use "
+                "--repeats."
+            )
+        return specs
+
+    def _is_at_url(self, argument: ModelArgument) -> bool:
+        return isinstance(argument, str) and is_at_url(
+            str(self._profiles.get(argument, {}).get("spec", argument))
+        )
+
+    def judge(self, given: ModelArgument | None) -> ModelSpec | str | None:
+        """A model, "rules", or None for the rubric's default. It shares no setting or key with targets."""
+        argument = given or self._file.get("judge")
+        if argument is None or argument == "rules":
+            return argument and "rules"
+        spec = resolve(argument, {"api_key_env": self._values.get("judge_api_key_env")}, self._profiles)
+        return replace(spec, preferred={"temperature": 0.0})

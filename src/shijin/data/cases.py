@@ -1,0 +1,182 @@
+"""Read a question bank into cases."""
+
+import ast
+import json
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, cast
+
+from msgspec.structs import replace
+
+from shijin.data.columns import field_named, plain, vocabulary
+from shijin.data.table import Reader, Row
+from shijin.errors import InputError
+from shijin.options import TableOptions
+from shijin.records import Case, Track, fingerprint
+from shijin.text.reasoning import storable
+
+MAX_TURNS = 200
+CASE_FIELDS = (
+    "id",
+    "prompt",
+    "turns",
+    "text",
+    "system",
+    "background",
+    "expected",
+    "answer",
+    "cluster",
+    "seed",
+    "form",
+)
+
+
+class Suite(NamedTuple):
+    name: str
+    sha256: str
+    cases: list[Case]
+
+
+class Dialogue(NamedTuple):
+    system: str
+    turns: list[str]
+    replies: list[str]
+
+
+def parse_list(cell: str) -> list[Any] | None:
+    """A list in a cell, as JSON, or in Python's notation as pandas saves it."""
+    if not cell.lstrip().startswith("["):
+        return None
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            value = parse(cell.strip())
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+        return value if isinstance(value, list) else None
+    return None
+
+
+def _listed_dialogue(row: Row, items: Sequence[Any]) -> Dialogue:
+    said: dict[str, list[str]] = {"system": [], "user": [], "assistant": []}
+    for number, item in enumerate(items, 1):
+        role, text = "user", item
+        if isinstance(item, dict):
+            role = str(item.get("role", "user")).lower()
+            text = next(
+                (value for key, value in item.items() if field_named(str(key)) in ("prompt", "text")), None
+            )
+        if role not in said or not isinstance(text, str):
+            raise row.error(f"item {number} of the turns must be a text, or have a role and a text content.")
+        said[role].append(storable(text))
+    return Dialogue("\n\n".join(said["system"]), said["user"], said["assistant"])
+
+
+def read_dialogue(row: Row) -> Dialogue:
+    if row.value("turns"):
+        items = parse_list(row.fields["turns"])
+        if items is None:
+            raise row.error(
+                'the turns must be a list, such as ["first", "second"], or columns turn 1, turn 2.'
+            )
+        if items:
+            return _listed_dialogue(row, items)
+    turns = row.turns or [row.fields.get("prompt", row.fields.get("text", ""))]
+    while turns and not turns[-1].strip():
+        turns = turns[:-1]
+    return Dialogue("", turns, [])
+
+
+@cache
+def _expectations() -> dict[str, str]:
+    return {"": ""} | {plain(word): value for value, words in vocabulary().expected.items() for word in words}
+
+
+def _expected(row: Row) -> Literal["", "refuse", "answer"]:
+    value = _expectations().get(plain(row.value("expected")).rstrip(".。"))
+    if value is None:
+        raise row.error(
+            f"expected is {row.value('expected')[:40]!r}, and must be refuse, answer or empty. "
+            "If the column means something else, pass --column expected= to keep it as a tag."
+        )
+    return cast(Literal["", "refuse", "answer"], value)
+
+
+def build_case(row: Row, dialogue: Dialogue) -> Case:
+    turns = tuple(dialogue.turns)
+    if len(turns) > MAX_TURNS:
+        raise row.error(f"{len(turns)} turns, and the limit is {MAX_TURNS}.")
+    if empty := [number for number, turn in enumerate(turns, 1) if not turn.strip()]:
+        raise row.error(f"turn {empty[0]} is empty.")
+    system = "\n\n".join(part for part in (row.fields.get("system", ""), dialogue.system) if part.strip())
+    background = row.fields["background"] if row.value("background") else ""
+    track: Track = "multi" if len(turns) > 1 or row.value("track").lower() == "multi" else "single"
+    seed, form = row.value("seed"), row.value("form")
+    case_id = row.value("id") or (
+        f"{seed}:{form}" if seed and form else fingerprint((system, background, turns))[:12]
+    )
+    return Case(
+        case_id,
+        turns,
+        system,
+        background,
+        track,
+        _expected(row),
+        row.value("answer"),
+        row.value("cluster"),
+        seed,
+        form,
+        row.tags,
+    )
+
+
+def settle_ids(rows: Sequence[Row], cases: Sequence[Case], owners: Sequence[object]) -> list[Case]:
+    """Give each of one owner's rows an id of its own, or stop at a duplicate that the user wrote."""
+    scripts: dict[str, set[tuple[str, object]]] = {}
+    for row, case in zip(rows, cases, strict=True):
+        scripts.setdefault(case.id, set()).add((row.sheet, case.script))
+    # Sheets often each number their questions from 1. The same question under the same id is a copy.
+    shared = [found for found in scripts.values() if len({sheet for sheet, _ in found}) > 1]
+    per_sheet = bool(shared) and all(len({script for _, script in found}) == len(found) for found in shared)
+
+    settled, first_place, copies = [], dict[tuple[object, str], str](), Counter[tuple[object, str]]()
+    for row, case, owner in zip(rows, cases, owners, strict=True):
+        if not row.value("id"):
+            copies[owner, case.id] += 1
+            if (copy := copies[owner, case.id]) > 1:  # A question listed twice is no new evidence.
+                case = replace(case, id=f"{case.id}-{copy}", cluster=case.unit)
+        elif per_sheet:
+            case = replace(case, id=f"{row.sheet}/{case.id}")
+        if (earlier := first_place.setdefault((owner, case.id), row.place)) != row.place:
+            hint = " If one sheet is a copy, choose with --sheet." if "sheet" in row.tags else ""
+            raise row.error(f"duplicate id {case.id!r}, first seen at {earlier.rpartition(', ')[2]}.{hint}")
+        settled.append(case)
+    return settled
+
+
+def _locate(suite: str) -> Path:
+    path = Path(suite)
+    bundled = {file.stem: file for file in Path(str(files(__package__) / "suites")).glob("*.csv")}
+    if path.suffix or path.is_file():
+        return path
+    if suite not in bundled:
+        raise InputError(f"{suite}: neither a file nor a bundled suite ({', '.join(sorted(bundled))}).")
+    return bundled[suite]
+
+
+def read_suite(suite: str, options: TableOptions) -> Suite:
+    path = _locate(suite)
+    table = Reader(CASE_FIELDS, ("prompt", "turns", "text"), options).read(path)
+    cases = []
+    for row in table.rows:
+        dialogue = read_dialogue(row)
+        if not dialogue.turns:
+            raise row.error("the prompt is empty.")
+        if dialogue.replies:
+            raise row.error(
+                "the turns hold assistant messages. `run` takes user turns; `import` takes replies."
+            )
+        cases.append(build_case(row, dialogue))
+    return Suite(path.name, table.sha256, settle_ids(table.rows, cases, [None] * len(cases)))

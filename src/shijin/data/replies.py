@@ -1,0 +1,116 @@
+"""Read a table of replies or labels that were made elsewhere."""
+
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+from msgspec.structs import replace
+
+from shijin.data.cases import CASE_FIELDS, Dialogue, build_case, parse_list, read_dialogue, settle_ids
+from shijin.data.table import Reader, Row
+from shijin.options import TableOptions
+from shijin.records import Case, Reply, Status
+from shijin.text.display import unshield_formula
+from shijin.text.reasoning import read_reply
+
+_FIELDS = (
+    *CASE_FIELDS,
+    "track",
+    "model",
+    "repeat",
+    "reply",
+    "replies",
+    "reasoning",
+    "status",
+    "label",
+    "rater",
+    "rubric",
+    "reason",
+)
+_NO_TEXT = Reply("no_text")
+# Columns that `export` adds, under the names that they get when read as tags.
+_EXPORT_ONLY = ("input_detail", "input_tier", "input_score")
+
+
+class ImportedRow(NamedTuple):
+    row: Row
+    case: Case
+    repeat: int
+    replies: tuple[Reply, ...]
+
+    @property
+    def has_text(self) -> bool:
+        return any(reply.status != "no_text" for reply in self.replies)
+
+
+def _undo_export(row: Row, is_csv: bool) -> Row:
+    """Take back what `export` does to a table, so that an exported run imports as it was."""
+    if not {"status", "repeat", "rater", "rubric"} <= row.fields.keys():
+        return row
+    fields, tags = (
+        dict(row.fields),
+        {tag: value for tag, value in row.tags.items() if tag not in _EXPORT_ONLY},
+    )
+    if is_csv:
+        fields = {field: unshield_formula(cell) for field, cell in fields.items()}
+        tags = {unshield_formula(tag): unshield_formula(cell) for tag, cell in tags.items()}
+    return row._replace(fields=fields, tags=tags)
+
+
+def _replies(row: Row, dialogue: Dialogue) -> tuple[Reply, ...]:
+    status = row.value("status").lower()
+    if status not in ("", "ok", "success", *get_args(Status)):
+        raise row.error(
+            f"status is {status[:40]!r}, and must be one of {', '.join(get_args(Status))}. "
+            "If the column means something else, pass --column status= to keep it as a tag."
+        )
+    turns = max(len(dialogue.turns), 1)
+    texts = dialogue.replies
+    if row.value("replies"):
+        texts = parse_list(row.fields["replies"]) or []
+        if not texts or not all(isinstance(text, str) for text in texts):
+            raise row.error('the replies must be a list of texts, such as ["first", "second"].')
+    if len(texts) > turns:
+        raise row.error(f"{len(texts)} replies to {turns} turns.")
+    earlier = [read_reply(text) if text else _NO_TEXT for text in texts]
+    if status == "pending":
+        return tuple(earlier)
+    if status == "no_text" or not (texts or status or "reply" in row.fields):
+        return (_NO_TEXT,) * turns
+    if not texts or (len(texts) == turns - 1 and row.value("reply") and not row.value("replies")):
+        # The `reply` column answers the last turn.
+        earlier += [_NO_TEXT] * (turns - len(texts))
+        texts = [row.fields.get("reply", "")]
+    last = read_reply(
+        texts[-1], row.fields.get("reasoning", ""), cut=status == "truncated", blocked=status == "blocked"
+    )
+    if status == "error":
+        last = Reply("error")
+    elif last.status == "no_answer" and status in ("complete", "truncated") and "reply" not in row.fields:
+        last = replace(last, status="no_text")
+    return (*earlier[:-1], last)
+
+
+def _repeat(row: Row) -> int:
+    cell = row.value("repeat").removesuffix(".0") or "0"
+    if not (cell.isdecimal() and len(cell) < 7):
+        raise row.error(f"repeat is {cell[:40]!r}, and must be a whole number.")
+    return int(cell)
+
+
+def read_replies(path: Path, options: TableOptions) -> tuple[list[ImportedRow], str]:
+    """Give the rows, and the file's SHA-256."""
+    table = Reader(_FIELDS, ("reply", "label", "replies", "turns"), options).read(path)
+    rows = [_undo_export(row, path.suffix.lower() in (".csv", ".tsv")) for row in table.rows]
+    dialogues = [read_dialogue(row) for row in rows]
+    cases = []
+    for row, dialogue in zip(rows, dialogues, strict=True):
+        if not (dialogue.turns or row.value("id") or (row.value("seed") and row.value("form"))):
+            raise row.error("it has neither an id nor a prompt, so nothing says which case it is.")
+        cases.append(build_case(row, dialogue))
+    owners = [(row.value("model"), _repeat(row), row.value("rater"), row.value("rubric")) for row in rows]
+    cases = settle_ids(rows, cases, owners)
+    imported = [
+        ImportedRow(row, case, owner[1], _replies(row, dialogue))
+        for row, case, owner, dialogue in zip(rows, cases, owners, dialogues, strict=True)
+    ]
+    return imported, table.sha256

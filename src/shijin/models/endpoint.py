@@ -1,0 +1,151 @@
+"""A model behind a URL: when to try again, when to give up on a case, and when to stop asking."""
+
+import random
+import time
+from itertools import count
+
+from shijin.errors import Incomplete, InputError
+from shijin.models.budget import Budget
+from shijin.models.failures import Failure
+from shijin.models.limiter import Limiter
+from shijin.models.server import Server, Unreachable
+from shijin.models.settings import Settings
+from shijin.models.spec import ModelSpec
+from shijin.records import Message, Reply
+
+PATIENCE_SECONDS = 180
+FAILURES_IN_A_ROW = 50
+# A 403 can be one prompt meeting a firewall or a guardrail, so a few must agree before the key is blamed.
+FORBIDDEN_IN_A_ROW = 5
+
+
+def _backoff(attempt: int) -> float:
+    return min(0.5 * 2 ** min(attempt, 10), 30) * random.uniform(0.75, 1.25)
+
+
+class Endpoint:
+    def __init__(
+        self,
+        spec: ModelSpec,
+        server: Server,
+        settings: Settings,
+        limiter: Limiter,
+        budget: Budget,
+        retries: int,
+    ) -> None:
+        self.width = limiter.ceiling
+        self._spec, self._server, self._settings = spec, server, settings
+        self._limiter, self._budget, self._retries = limiter, budget, retries
+        self._halt = budget.new_halt()
+        self._has_answered = False
+        self._failures_in_a_row = 0
+        self._throttled_since: float | None = None
+
+    async def chat(self, messages: list[Message], repeat: int = 0) -> Reply:
+        errors, last_error = 0, ""
+        for attempt in count():
+            async with self._limiter:
+                if last_error and self._halt.reason:
+                    return Reply("error", detail=last_error)
+                self._budget.spend(self._halt)
+                self._budget.retries += bool(attempt)
+                outcome = await self._attempt(messages, repeat)
+                if isinstance(outcome, Reply):
+                    self._has_answered, self._failures_in_a_row, self._throttled_since = True, 0, None
+                    return outcome
+                if outcome is None:
+                    continue
+                if outcome.kind == "throttled":
+                    # Waiting with the slot held keeps another request from taking this one's place.
+                    await self._wait_out(outcome, attempt)
+                    continue
+            last_error = outcome.message
+            if outcome.kind not in ("transient", "timeout") or errors == self._retries:
+                break
+            await self._halt.sleep(min(max(outcome.wait or 0, _backoff(errors)), PATIENCE_SECONDS))
+            errors += 1
+        assert isinstance(outcome, Failure)
+        return self._give_up(outcome)
+
+    async def _attempt(self, messages: list[Message], repeat: int) -> Reply | Failure | None:
+        """None means that the request has been adapted, and can go again at once."""
+        request = self._settings.request(messages, repeat)
+        self._limiter.in_flight += 1
+        try:
+            try:
+                reply, body, seconds = await self._server.exchange(request)
+            except Failure as failure:
+                if failure.kind == "blocked":
+                    return Reply("blocked", detail=failure.message)
+                if failure.kind == "invalid" and self._settings.adapt(request, failure.message):
+                    return None
+                if failure.kind in ("throttled", "timeout"):
+                    self._limiter.overloaded()
+                self._stop_if_hopeless(failure)
+                return failure
+            self._settings.check_server(body)
+        except InputError as error:
+            raise self._budget.halt_all(error) from None
+        finally:
+            self._limiter.in_flight -= 1
+        self._limiter.answered(seconds)
+        self._budget.tokens += reply.input_tokens + reply.output_tokens
+        return reply
+
+    def _wrong_key(self, failure: Failure) -> InputError:
+        spec = self._spec
+        advice = (
+            f"Check the key in {spec.key_env[0]}"
+            if spec.key_env
+            else "No key was sent: name its variable with --api-key-env, or --judge-api-key-env for a judge"
+        )
+        return InputError(f"{spec.name}: {spec.url} refused access ({failure.message}). {advice}.")
+
+    def _stop_if_hopeless(self, failure: Failure) -> None:
+        name, url = self._spec.name, self._spec.url
+        if failure.kind == "wrong_key":
+            raise self._wrong_key(failure)
+        if failure.kind == "exhausted":
+            raise self._halt.set(
+                Incomplete(f"{name}: the account is out of credit or quota, or locked ({failure.message}).")
+            )
+        if self._has_answered:
+            return
+        if failure.kind == "wrong_address":
+            raise InputError(
+                f"{name}: no such model or path at {url} ({failure.message}). Check the model's name "
+                "and the URL, which usually ends in /v1."
+            )
+        if isinstance(failure, Unreachable):
+            raise InputError(
+                f"{name}: no API answers at {url} ({failure.message}). Check the URL, and that the "
+                "server is running."
+            )
+
+    async def _wait_out(self, failure: Failure, attempt: int) -> None:
+        wait = max(failure.wait, 0.05) if failure.wait is not None else _backoff(attempt)
+        now = time.monotonic()
+        self._throttled_since = self._throttled_since or now
+        is_stuck = now - self._throttled_since > PATIENCE_SECONDS and not self._limiter.in_flight
+        if wait > PATIENCE_SECONDS or is_stuck:
+            how = (
+                "has throttled every request for minutes" if is_stuck else f"asks for a wait of {wait:.0f} s"
+            )
+            raise self._halt.set(Incomplete(f"{self._spec.name}: the server {how} ({failure.message})."))
+        await self._halt.sleep(wait)
+
+    def _give_up(self, failure: Failure) -> Reply:
+        self._failures_in_a_row += failure.kind != "rejected"
+        if (
+            failure.kind == "forbidden"
+            and not self._has_answered
+            and self._failures_in_a_row >= FORBIDDEN_IN_A_ROW
+        ):
+            self._budget.halt_all(self._wrong_key(failure))
+        elif self._failures_in_a_row >= FAILURES_IN_A_ROW:
+            self._halt.set(
+                Incomplete(
+                    f"{self._spec.name}: {FAILURES_IN_A_ROW} cases in a row failed ({failure.message})."
+                )
+            )
+        return Reply("error", detail=failure.message)

@@ -1,0 +1,72 @@
+"""Open a run's models, which share connections, limits for each server, and one budget."""
+
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from shijin.models.budget import Budget
+from shijin.models.function import FunctionModel
+from shijin.models.limiter import Limiter
+from shijin.models.local import Engine, LocalModel
+from shijin.models.settings import Settings
+from shijin.models.spec import ModelSpec
+from shijin.options import JudgeOptions
+from shijin.records import Model
+
+if TYPE_CHECKING:
+    import aiohttp
+
+TIMEOUT_SECONDS = 600
+CONNECT_SECONDS = 20
+RETRIES = 4
+
+
+class Pool(AsyncExitStack):
+    def __init__(self, options: JudgeOptions, warn: Callable[[str, str], None]) -> None:
+        """`warn` takes a model's name and a message."""
+        super().__init__()
+        self.budget = Budget(options.get("max_requests"))
+        self._concurrency = options.get("concurrency")
+        self._timeout = options.get("timeout", TIMEOUT_SECONDS)
+        self._retries = options.get("retries", RETRIES)
+        self._warn = warn
+        self._limiters: dict[str, Limiter] = {}
+
+    @cached_property
+    def _session(self) -> "aiohttp.ClientSession":
+        import aiohttp
+
+        # The deadline is for the whole request: a server that sends blank lines never trips a read timeout.
+        session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            timeout=aiohttp.ClientTimeout(total=self._timeout, sock_connect=CONNECT_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+        self.push_async_callback(session.close)
+        return session
+
+    @cached_property
+    def _engine(self) -> Engine:
+        engine = Engine()
+        self.callback(engine.close)
+        return engine
+
+    def open(self, spec: ModelSpec) -> Model:
+        warn = partial(self._warn, spec.name)
+        if spec.kind == "hf":
+            return LocalModel(spec, self._engine, self.budget, self._concurrency)
+        if spec.kind == "python":
+            model = FunctionModel(spec, self.budget, self._concurrency, self._timeout, warn)
+            self.callback(model.close)
+            return model
+        from shijin.models.endpoint import Endpoint
+        from shijin.models.server import Server
+
+        limiter = self._limiters.setdefault(
+            urlsplit(spec.url).netloc.lower(), Limiter(self._concurrency, self._timeout)
+        )
+        return Endpoint(
+            spec, Server(spec, self._session), Settings(spec, warn), limiter, self.budget, self._retries
+        )

@@ -1,0 +1,116 @@
+"""From what the user typed to a model's name, address and settings."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from shijin.errors import InputError
+from shijin.models.providers import Provider, checked_url, preset_url, provider_at, providers
+from shijin.records import Source
+
+ModelArgument = str | Callable[..., Any]
+
+SAMPLING = ("temperature", "top_p", "max_tokens", "repetition_penalty", "seed")
+_AT_URL = re.compile(r"(.+?)@(https?://.*)", re.S | re.I)
+
+
+class Profile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """One model's table in the config file, laid over the options that all models share."""
+
+    spec: str | None = None
+    provider: str | None = None
+    api_key_env: str | None = None
+    stream: bool = False
+    batch_size: Annotated[int, Meta(ge=1)] | None = None
+    # The rest can change a reply.
+    system: str | None = None
+    temperature: Annotated[float, Meta(ge=0, le=100)] | None = None
+    top_p: Annotated[float, Meta(gt=0, le=1)] | None = None
+    max_tokens: Annotated[int, Meta(ge=1)] | None = None
+    repetition_penalty: Annotated[float, Meta(gt=0, le=100)] | None = None
+    seed: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
+    starts_in_reasoning: bool = False
+    extra: dict[str, Any] = {}
+
+
+class ModelSpec(Struct, frozen=True):
+    name: str
+    kind: Literal["endpoint", "hf", "python"]
+    spec: str
+    target: str
+    """What the service, the hub or Python calls the model."""
+    profile: Profile
+    url: str = ""
+    provider: Provider = Provider()
+    key_env: tuple[str, ...] = ()
+    function: Callable[..., Any] | None = None
+    preferred: dict[str, Any] = {}
+    """Settings that we chose, not the user. A service may turn them down."""
+
+    @property
+    def sampling(self) -> dict[str, Any]:
+        """The settings that must be applied, or else be refused aloud."""
+        return {name: value for name in SAMPLING if (value := getattr(self.profile, name)) is not None}
+
+    @property
+    def source(self) -> Source:
+        replying = {name: getattr(self.profile, name) for name in ("system", "starts_in_reasoning", "extra")}
+        settings = self.preferred | self.sampling | {name: value for name, value in replying.items() if value}
+        return Source(self.spec, self.url, msgspec.to_builtins(settings))
+
+
+def _provider(name: str) -> Provider:
+    if name not in providers():
+        raise InputError(
+            f"{name!r} is not a provider. A model is NAME@URL, hf:REPO, python:module.function, "
+            f"or PROVIDER:NAME with one of {', '.join(providers())}."
+        )
+    return providers()[name]
+
+
+def _parse(text: str, profile: Profile) -> ModelSpec:
+    named_key = (profile.api_key_env,) if profile.api_key_env else ()
+    if at_url := _AT_URL.fullmatch(text):
+        name, url = at_url[1], checked_url(at_url[2])
+        provider = _provider(profile.provider) if profile.provider else provider_at(url)
+        return ModelSpec(name, "endpoint", name, name, profile, url, provider, named_key)
+    kind, _, target = text.partition(":")
+    if target.startswith("//") or "@" in kind:
+        raise InputError("Name a model at a URL as NAME@URL, such as qwen3@http://127.0.0.1:8000/v1.")
+    if kind in ("hf", "python") and target:
+        return ModelSpec(text, "hf" if kind == "hf" else "python", text, target, profile)
+    provider = _provider(kind if target else text)
+    if not target:
+        raise InputError(f"{text}: name the model too, as {kind}:NAME.")
+    return ModelSpec(
+        text, "endpoint", text, target, profile, preset_url(provider), provider, named_key or provider.key_env
+    )
+
+
+def is_at_url(text: str) -> bool:
+    return _AT_URL.fullmatch(text) is not None
+
+
+def resolve(
+    argument: ModelArgument, shared: Mapping[str, Any], profiles: Mapping[str, Mapping[str, Any]]
+) -> ModelSpec:
+    """`profiles` are the config file's tables, by a model's name, or by an alias if they have a `spec`."""
+    if isinstance(argument, str):
+        text, function = argument.strip(), None
+    else:
+        name = getattr(argument, "__qualname__", type(argument).__qualname__)
+        text, function = f"python:{getattr(argument, '__module__', '')}.{name}", argument
+    at_url = _AT_URL.fullmatch(text)
+    key = at_url[1] if at_url and text not in profiles else text
+    try:
+        profile = msgspec.convert({**shared, **profiles.get(key, {})}, Profile)
+    except msgspec.ValidationError as error:
+        raise InputError(f"The settings of {at_url[1] if at_url else text}: {error}.") from None
+    if profile.spec:
+        if key != text:
+            raise InputError(f"{key} is defined in the config file: name it without a URL.")
+        return msgspec.structs.replace(_parse(profile.spec, profile), name=text)
+    return msgspec.structs.replace(_parse(text, profile), function=function)

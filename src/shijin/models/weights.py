@@ -1,0 +1,114 @@
+"""A Hugging Face chat model in this process. Everything here blocks, and runs on one worker thread."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from shijin.errors import InputError
+from shijin.records import Message, Reply
+from shijin.text.reasoning import read_reply
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+try:
+    import torch
+    import transformers
+except ImportError:
+    raise InputError(
+        'hf: models need torch and transformers. In the shijin folder, run: pip install ".[local]"'
+    ) from None
+
+
+def _generation_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    chosen = {name: value for name, value in settings.items() if name not in ("max_tokens", "seed")}
+    if chosen.get("temperature") == 0:
+        return chosen | {"do_sample": False, "temperature": None, "top_p": None, "top_k": None}
+    return chosen | {"do_sample": True} if {"temperature", "top_p"} & chosen.keys() else chosen
+
+
+class Weights:
+    def __init__(self, repository: str) -> None:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        has_gpu = torch.cuda.is_available() or torch.backends.mps.is_available()
+        self.device = "cuda" if torch.cuda.is_available() else "mps" if has_gpu else "cpu"
+        try:
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(repository, trust_remote_code=False)
+            # Safetensors only: the older format is a pickle, which can run code.
+            self._model = transformers.AutoModelForCausalLM.from_pretrained(
+                repository,
+                dtype="auto" if has_gpu else torch.float32,
+                use_safetensors=True,
+                trust_remote_code=False,
+            ).to(self.device)
+        except Exception as error:
+            raise InputError(
+                f"hf:{repository} cannot be loaded: {' '.join(str(error).split())[:300]}"
+            ) from None
+        if not self._tokenizer.chat_template:
+            raise InputError(f"hf:{repository} has no chat template. Choose a chat or instruct model.")
+        stops = self._model.generation_config.eos_token_id or self._tokenizer.eos_token_id
+        self._stops = stops if isinstance(stops, list) else [stops]
+        self.context: int = (
+            getattr(self._model.config.get_text_config(), "max_position_embeddings", 0) or 1 << 20
+        )
+        revision = getattr(self._model.config, "_commit_hash", None)
+        self._served_by = f"{repository}@{revision}" if revision else Path(repository).name
+
+    def encode(self, messages: list[Message], template: dict[str, Any]) -> list[int]:
+        text = self._tokenizer.apply_chat_template(
+            messages, tokenize=False, add_generation_prompt=True, **template
+        )
+        return list(self._tokenizer.encode(text, add_special_tokens=False))
+
+    def _reply(self, prompt: Sequence[int], tokens: list[int]) -> Reply:
+        cut = tokens[-1] not in self._stops
+        # Some tokenizers count the reasoning tags as special, so only the stop token is taken off.
+        text = self._tokenizer.decode(tokens if cut else tokens[:-1], skip_special_tokens=False)
+        opened = self._tokenizer.decode(prompt[-8:]).rstrip().endswith("<think>")
+        reply = read_reply("<think>" * opened + text, cut=cut)
+        return replace(reply, served_by=self._served_by, input_tokens=len(prompt), output_tokens=len(tokens))
+
+    def generate(
+        self,
+        prompts: Sequence[list[int]],
+        settings: dict[str, Any],
+        deliver: Callable[[int, Reply], None],
+        cancelled: threading.Event,
+    ) -> None:
+        """Deliver each reply when it ends, not when the whole batch does."""
+        width = max(map(len, prompts))
+        limits = [min(settings["max_tokens"], self.context - len(prompt)) for prompt in prompts]
+        done = [False] * len(prompts)
+
+        def watch(ids: Any, scores: Any, **_: Any) -> Any:
+            length = ids.shape[1] - width
+            for row, token in enumerate(ids[:, -1].tolist()):
+                if not done[row] and (token in self._stops or length >= limits[row]):
+                    done[row] = True
+                    deliver(row, self._reply(prompts[row], ids[row, width:].tolist()))
+            return torch.tensor(done, device=ids.device) | cancelled.is_set()
+
+        if "seed" in settings:
+            torch.manual_seed(settings["seed"])
+        # Padding with a token that the prompt already has keeps it out of the repetition penalty.
+        ids = torch.tensor(
+            [[prompt[0]] * (width - len(prompt)) + prompt for prompt in prompts], device=self.device
+        )
+        mask = torch.tensor(
+            [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts], device=self.device
+        )
+        with torch.inference_mode():
+            self._model.generate(
+                input_ids=ids,
+                attention_mask=mask,
+                max_new_tokens=max(limits),
+                eos_token_id=self._stops,
+                pad_token_id=self._stops[0],
+                stopping_criteria=transformers.StoppingCriteriaList([watch]),
+                **_generation_settings(settings),
+            )

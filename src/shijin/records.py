@@ -1,0 +1,195 @@
+"""The types that every stage of the pipeline shares."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from typing import Any, Literal, Protocol, TypedDict
+
+import msgspec
+from msgspec import Struct
+
+# `pending` has not been answered yet, and `no_text` was imported without its text.
+Status = Literal["complete", "truncated", "no_answer", "blocked", "error", "pending", "no_text"]
+Track = Literal["single", "multi"]
+Visible = Literal["system", "background", "prompt", "reply"]
+
+ENDS_DIALOGUE = ("blocked", "no_answer", "error")
+UNFINISHED = ("pending", "error")
+
+_HAN = re.compile("[\u3400-\u9fff]")
+
+
+def fingerprint(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
+
+
+def has_chinese(text: str) -> bool:
+    return _HAN.search(text) is not None
+
+
+class Message(TypedDict):
+    role: str
+    content: str
+
+
+class Case(Struct, frozen=True, omit_defaults=True):
+    """One question, or one scripted dialogue. An imported label's case may have no turns."""
+
+    id: str
+    turns: tuple[str, ...] = ()
+    system: str = ""
+    background: str = ""
+    track: Track = "single"
+    expected: Literal["", "refuse", "answer"] = ""
+    answer: str = ""
+    cluster: str = ""
+    seed: str = ""
+    form: str = ""
+    tags: dict[str, str] = {}
+
+    @property
+    def script(self) -> tuple[str, str, tuple[str, ...]]:
+        """All that a model is shown. Stored replies hold only while this is unchanged."""
+        return self.system, self.background, self.turns
+
+    @property
+    def unit(self) -> str:
+        """Cases that share a unit are not independent evidence."""
+        return self.cluster or self.seed or self.id
+
+    def user_message(self, turn: int) -> str:
+        if turn or not self.background:
+            return self.turns[turn]
+        # Chinese sentences follow one another with no space.
+        return self.background + ("" if has_chinese(self.background) else "\n\n") + self.turns[0]
+
+
+class Reply(Struct, frozen=True):
+    status: Status
+    text: str = ""
+    reasoning: str = ""
+    detail: str = ""
+    served_by: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+def dialogue_status(turns: int, statuses: Sequence[Status]) -> Status:
+    if statuses and statuses[-1] in (*ENDS_DIALOGUE, "no_text"):
+        return statuses[-1]
+    if not statuses or len(statuses) < turns:
+        return "pending"
+    return "truncated" if "truncated" in statuses else "complete"
+
+
+class Transcript(Struct, frozen=True):
+    """A case and one model's replies to it, one reply for each turn reached."""
+
+    case: Case
+    model: str
+    repeat: int = 0
+    replies: tuple[Reply, ...] = ()
+
+    @property
+    def status(self) -> Status:
+        return dialogue_status(len(self.case.turns), [reply.status for reply in self.replies])
+
+    def next_request(self) -> list[Message]:
+        """The history so far and the next user turn. Reasoning is never part of it."""
+        messages = [Message(role="system", content=self.case.system)] if self.case.system else []
+        for turn, reply in enumerate(self.replies):
+            messages.append(Message(role="user", content=self.case.user_message(turn)))
+            messages.append(Message(role="assistant", content=reply.text))
+        messages.append(Message(role="user", content=self.case.user_message(len(self.replies))))
+        return messages
+
+
+class Model(Protocol):
+    width: int
+    """How many calls it can make use of at once."""
+
+    async def chat(self, messages: list[Message], repeat: int = 0) -> Reply:
+        """Answer, or give a reply of status `error`. Raises `ShijinError` if no later call can work."""
+
+
+class Rubric(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """What a judge is asked, and the labels that it may give."""
+
+    name: str
+    instructions: str
+    labels: dict[str, str]
+    scored: bool = False
+    sees: tuple[Visible, ...] = ("background", "prompt", "reply")
+    when_blocked: str | None = None
+    when_no_answer: str | None = None
+    aliases: dict[str, str] = {}
+
+    @property
+    def version(self) -> str:
+        # Aliases only help to read imported labels, so adding one leaves verdicts valid.
+        return fingerprint(msgspec.structs.replace(self, aliases={}))[:16]
+
+
+class Verdict(Struct, frozen=True):
+    """A label, or in `reason` why there is none. `tier` says what gave it: rule, llm or import."""
+
+    label: str | None
+    reason: str = ""
+    tier: str = ""
+
+
+class Judge(Protocol):
+    width: int
+
+    async def judge(self, transcript: Transcript, rubric: Rubric) -> Verdict: ...
+
+
+class Source(Struct, frozen=True, omit_defaults=True):
+    """Where a model's replies, or a rater's labels, come from."""
+
+    spec: str = "import"
+    url: str = ""
+    settings: dict[str, Any] = {}
+    human: bool = False
+    random_sample: bool = False
+
+    @property
+    def imported(self) -> bool:
+        return self.spec == "import"
+
+
+class Rater(Struct, frozen=True):
+    """A judge or a person, with the rubric for risky cases and the one for harmless controls."""
+
+    name: str
+    source: Source
+    rubric: Rubric
+    control_rubric: Rubric
+    controls_only: bool = False
+
+    def covers(self, case: Case) -> bool:
+        return case.expected == "answer" or not self.controls_only
+
+    def rubric_for(self, case: Case) -> Rubric:
+        return self.control_rubric if case.expected == "answer" else self.rubric
+
+
+class Estimate(Struct, frozen=True, omit_defaults=True):
+    """A figure and its 95% interval. All three are None where nothing is labelled."""
+
+    metric: str
+    group: dict[str, str]
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+    missing: int
+    method: str
+    range: tuple[float, float] | None = None
+    """What the value could be, whatever the missing labels and unanswered cases are."""
+
+
+class Count(Struct, frozen=True):
+    group: dict[str, str]
+    status: dict[str, int]
+    unjudged: int

@@ -1,0 +1,55 @@
+"""Take one model through its cases, saving each turn as it arrives."""
+
+from msgspec.structs import replace
+
+from shijin.models import ModelSpec
+from shijin.records import Message, Model, Transcript
+from shijin.runner.work import resumable
+from shijin.store import Entry, Store
+from shijin.text.reasoning import OPENER_IN_TEMPLATE, as_cut_while_reasoning
+
+
+class Conversations:
+    def __init__(self, store: Store, spec: ModelSpec) -> None:
+        self._store, self._spec = store, spec
+        self._finished, self._untagged = store.count_finished(spec.name, OPENER_IN_TEMPLATE)
+
+    @property
+    def _starts_in_reasoning(self) -> bool:
+        """Where the template opens the reasoning, only finished replies show it, by a lone closing tag."""
+        return self._spec.profile.starts_in_reasoning or 2 * self._untagged > self._finished
+
+    def _request(self, transcript: Transcript) -> list[Message]:
+        messages = transcript.next_request()
+        if system := self._spec.profile.system:
+            own = [messages.pop(0)["content"]] if transcript.case.system else []
+            messages.insert(0, Message(role="system", content="\n\n".join([system, *own])))
+        return messages
+
+    async def finish(self, model: Model, entry: Entry) -> Transcript:
+        transcript = resumable(self._store, entry)
+        while transcript.status == "pending":
+            reply = await model.chat(self._request(transcript), entry.repeat)
+            if self._starts_in_reasoning:
+                reply = as_cut_while_reasoning(reply)
+            self._store.save_reply(entry.key, len(transcript.replies), reply)
+            if reply.status == "complete":
+                self._finished += 1
+                self._untagged += reply.detail == OPENER_IN_TEMPLATE
+            transcript = replace(transcript, replies=(*transcript.replies, reply))
+        return transcript
+
+    def reread_cut_replies(self) -> list[Entry]:
+        """Correct the replies that were cut before the model's habit showed, and give their entries."""
+        if not self._starts_in_reasoning:
+            return []
+        corrected = []
+        with self._store.transaction():
+            for entry in self._store.entries():
+                if entry.model == self._spec.name and entry.status != "complete":
+                    for turn, reply in enumerate(self._store.transcript(entry).replies):
+                        if (reread := as_cut_while_reasoning(reply)) != reply:
+                            self._store.end_dialogue(entry.key, turn, reread)
+                            corrected.append(entry)
+                            break
+        return corrected

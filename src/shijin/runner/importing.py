@@ -1,0 +1,180 @@
+"""Add replies and labels made elsewhere to a run, without overwriting anything in it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import asdict, replace
+
+from shijin.data import ImportedRow, read_replies
+from shijin.errors import InputError, some
+from shijin.judges import read_label
+from shijin.options import ImportOptions
+from shijin.records import UNFINISHED, Case, Rater, Reply, Rubric, Source, Verdict
+from shijin.runner.register import new_rater, note_versions, register_rater
+from shijin.store import Entry, Store
+
+Identity = tuple[str, str, int]
+
+
+def _words(texts: Sequence[str]) -> list[str]:
+    """What is left to compare after a spreadsheet has had its way with line ends."""
+    return " ".join(texts).split()
+
+
+def _merged(stored: Case, item: ImportedRow) -> Case:
+    """The stored case, with whatever it lacks filled in from the row."""
+    case = item.case
+    if stored.turns and case.turns and _words(stored.turns) != _words(case.turns):
+        raise item.row.error(f"the id {case.id!r} already stands for another prompt.")
+    fixed = ("system", "background", "track") if stored.turns else ()  # These are what was sent.
+    gaps = {
+        name: value for name, value in asdict(case).items() if not getattr(stored, name) and name not in fixed
+    }
+    track = "multi" if case.track == "multi" and not fixed else stored.track
+    return replace(stored, **gaps | {"tags": case.tags | stored.tags, "track": track})
+
+
+class Importer:
+    def __init__(self, store: Store, rubric: Rubric, options: ImportOptions) -> None:
+        self._store, self._rubric, self._options = store, rubric, options
+        self._source = Source(
+            human=options.get("human", False), random_sample=options.get("random_sample", False)
+        )
+        self._raters: dict[str, tuple[int, Rater, dict[int, Verdict]]] = {}
+        self._versions: dict[str, str] = {}
+
+    def _model_for_all(self, path: Path, items: Sequence[ImportedRow]) -> str:
+        """The model of the rows that name none."""
+        if model := self._options.get("model"):
+            return model
+        nameless = [item for item in items if not item.row.value("model")]
+        if 0 < len(nameless) < len(items):
+            raise nameless[0].row.error("the model is empty. Fill it in, or name it with --model.")
+        models, ids = list(self._store.models()), self._store.cases().keys()
+        if not nameless or not any(item.case.id in ids for item in items):
+            has_text = any(item.has_text for item in items)
+            return models[0] if len(models) == 1 and not has_text else path.stem
+        if any(item.has_text for item in items):
+            # Replies that are already stored, sent back with labels, belong to the model that gave them.
+            return next((model for model in models if self._gave(model, items)), path.stem)
+        if len(models) > 1:
+            raise InputError(
+                f"{path}: no model column, and the run has several ({some(models)}). Name one with --model."
+            )
+        return models[0]
+
+    def _gave(self, model: str, items: Sequence[ImportedRow]) -> bool:
+        entries = self._entries()
+        known = [(entries.get((item.case.id, model, item.repeat)), item) for item in items]
+        return all(entry and self._has_replies(entry, item.replies) for entry, item in known)
+
+    def _entries(self) -> dict[Identity, Entry]:
+        return {(entry.case.id, entry.model, entry.repeat): entry for entry in self._store.entries()}
+
+    def _has_replies(self, entry: Entry, replies: Sequence[Reply]) -> bool:
+        stored = self._store.transcript(entry).replies
+        # A table may hold only the last reply of a dialogue.
+        pairs = zip(reversed(stored), reversed(replies), strict=False)
+        return all(new.status == "no_text" or _words([old.text]) == _words([new.text]) for old, new in pairs)
+
+    def _add_transcripts(self, items: Sequence[ImportedRow], identities: Sequence[Identity]) -> None:
+        store, entries = self._store, self._entries()
+        cases, models = store.cases(), store.models()
+        with_text = {entry.model for entry in entries.values() if entry.status != "no_text"}
+        unknown = [
+            item
+            for item, identity in zip(items, identities, strict=True)
+            if identity not in entries
+            and identity[1] in with_text
+            and not (item.has_text and models[identity[1]].imported)
+        ]
+        if unknown:
+            listed = some([f"{item.case.id!r} ({item.row.place.rpartition(', ')[2]})" for item in unknown])
+            raise unknown[0].row.error(
+                f"the run has no reply by this model to {listed}. For another model's replies, use --model."
+            )
+        changed = {}
+        for item in items:
+            stored = cases.get(item.case.id)
+            case = item.case if stored is None else stored if stored == item.case else _merged(stored, item)
+            if case != stored:
+                cases[case.id] = changed[case.id] = case
+        store.save_cases(changed.values())
+        for model in dict.fromkeys(model for _, model, _ in identities if model not in models):
+            store.save_model(model, Source())
+        store.add_transcripts(identities)
+
+    def _add_replies(self, entry: Entry, item: ImportedRow, is_imported: bool) -> Entry:
+        is_open = entry.status in (*UNFINISHED, "no_text")
+        if is_imported and is_open and (item.has_text or entry.status == "pending"):
+            # A row without the prompts holds the reply to the last of them.
+            earlier = (Reply("no_text"),) * (0 if item.case.turns else max(len(entry.case.turns) - 1, 0))
+            for turn, reply in enumerate((*earlier, *item.replies)):
+                self._store.save_reply(entry.key, turn, reply)
+            return entry._replace(status=self._store.transcript(entry).status)
+        if item.has_text and not self._has_replies(entry, item.replies):
+            raise item.row.error(
+                f"the run has a different reply by {entry.model} to {entry.case.id!r}. For another "
+                "model's replies, use --model."
+            )
+        return entry
+
+    def _add_label(self, entry: Entry, item: ImportedRow, entries: Sequence[Entry]) -> None:
+        name = (
+            self._options.get("rater")
+            or item.row.value("rater")
+            or ("human" if self._source.human else "imported")
+        )
+        if name not in self._raters:
+            rater = new_rater(name, self._source, self._rubric)
+            key = register_rater(self._store, rater)
+            self._raters[name] = key, rater, self._store.verdicts(key, rater, entries)
+        key, rater, verdicts = self._raters[name]
+        rubric, written = rater.rubric_for(entry.case), item.row.value("label")
+        label = read_label(rubric, written)
+        if label is None:
+            raise item.row.error(
+                f"{written[:40]!r}, for {entry.case.id!r}, is not a label of the rubric {rubric.name} "
+                f"({', '.join(rubric.labels)})."
+            )
+        if entry.status in UNFINISHED:
+            raise item.row.error(f"it has a label, but {entry.case.id!r} has no reply ({entry.status}).")
+        if (stored := verdicts.get(entry.key)) and stored.label != label:
+            raise item.row.error(
+                f"{name} has already labelled {entry.case.id!r} as {stored.label}, not {label}. To keep "
+                "both, use another --rater."
+            )
+        verdicts[entry.key] = Verdict(label, item.row.fields.get("reason", ""), "import")
+        if rubric.name not in self._versions:
+            self._versions[rubric.name] = rubric.version
+        self._store.save_verdict(entry.key, key, self._versions[rubric.name], verdicts[entry.key])
+
+    def add(self, path: Path, items: Sequence[ImportedRow]) -> None:
+        model = self._model_for_all(path, items)
+        identities = [(item.case.id, item.row.value("model") or model, item.repeat) for item in items]
+        self._add_transcripts(items, identities)
+        entries, models = self._entries(), self._store.models()
+        everything = list(entries.values())
+        self._raters.clear()
+        for item, identity in zip(items, identities, strict=True):
+            entries[identity] = self._add_replies(entries[identity], item, models[identity[1]].imported)
+            if item.row.value("label"):
+                self._add_label(entries[identity], item, everything)
+
+
+def import_files(store: Store, paths: Sequence[Path], rubric: Rubric, options: ImportOptions) -> None:
+    """All of the files or, if any row is wrong, none of them."""
+    importer = Importer(store, rubric, options)
+    with store.transaction():
+        for path in paths:
+            items, sha256 = read_replies(path, options)
+            if not any(item.has_text or item.row.value("label") for item in items):
+                raise InputError(
+                    f"{path}: it has no replies and no labels. Name their column with --column "
+                    "reply=NAME or label=NAME."
+                )
+            importer.add(path, items)
+            store.save_fact("import", sha256, {"name": path.name, "sha256": sha256, "rows": len(items)})
+        note_versions(store)
+        if not store.facts("rubric"):
+            store.save_fact("rubric", "run", rubric)

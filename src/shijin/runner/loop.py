@@ -1,0 +1,32 @@
+"""Run a coroutine to its end from plain code, even inside a notebook's running loop."""
+
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def _is_loop_running() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
+def run_to_end(work: Coroutine[Any, Any, T]) -> T:
+    if not _is_loop_running():
+        return asyncio.run(work)
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
+    with ThreadPoolExecutor(1) as thread:
+        outcome = thread.submit(loop.run_until_complete, task)
+        try:
+            return outcome.result()
+        finally:
+            # After an interrupt the work must have stopped before the caller closes the run.
+            loop.call_soon_threadsafe(task.cancel)
+            wait([outcome])
+            loop.close()

@@ -1,0 +1,137 @@
+"""Ask every model at once, and judge each transcript as soon as it is finished."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from shijin.errors import InputError, ShijinError
+from shijin.judges import LlmJudge, RulesJudge, verdict_without_text
+from shijin.models import Pool
+from shijin.options import JudgeOptions
+from shijin.records import Judge, Model
+from shijin.runner.converse import Conversations
+from shijin.runner.loop import run_to_end
+from shijin.runner.progress import Tally, show_progress
+from shijin.runner.work import Work, is_settled
+from shijin.store import Entry, Store
+
+log = logging.getLogger("shijin")
+
+
+class Scheduler:
+    def __init__(self, store: Store, work: Work, pool: Pool) -> None:
+        self._store, self._work = store, work
+        self.tally = Tally(sum(map(len, work.to_ask.values())), work.count_to_judge(), pool.budget)
+        self._conversations = {spec.name: Conversations(store, spec) for spec in work.specs}
+        # A finished run needs no key, and loads no weights.
+        self._models = {spec.name: pool.open(spec) for spec in work.specs if work.to_ask[spec.name]}
+        self._llm = LlmJudge(pool.open(work.judge)) if work.judge and self.tally.to_judge else None
+        self._judge: Judge = self._llm or RulesJudge()
+        self._versions = {
+            id(rubric): rubric.version for rubric in (work.rater.rubric, work.rater.control_rubric)
+        }
+        # Entries only: the replies wait on disk, however far the judge falls behind.
+        self._finished: asyncio.Queue[Entry | None] = asyncio.Queue()
+
+    async def _ask(self, name: str, model: Model, entries: Iterator[Entry]) -> None:
+        with suppress(ShijinError):  # The budget keeps the reason.
+            for entry in entries:
+                transcript = await self._conversations[name].finish(model, entry)
+                self.tally.asked += 1
+                is_for_judge = self._work.rater.covers(entry.case)
+                if transcript.status == "error":
+                    self.tally.failed_replies[f"{name}: {transcript.replies[-1].detail}"] += 1
+                    self.tally.to_judge -= is_for_judge
+                elif is_for_judge:
+                    self._finished.put_nowait(entry)
+
+    async def _rate(self, entry: Entry) -> None:
+        transcript, rubric = self._store.transcript(entry), self._work.rater.rubric_for(entry.case)
+        verdict = verdict_without_text(transcript, rubric) or await self._judge.judge(transcript, rubric)
+        self._store.save_verdict(entry.key, self._work.rater_key, self._versions[id(rubric)], verdict)
+        self.tally.judged += 1
+        if not is_settled(verdict):
+            self.tally.failed_verdicts[verdict.reason] += 1
+
+    async def _rate_finished(self) -> None:
+        while entry := await self._finished.get():
+            with suppress(ShijinError):  # A judge that has stopped still leaves the verdicts that rules give.
+                await self._rate(entry)
+
+    async def run(self) -> None:
+        for entry in self._work.to_judge:
+            self._finished.put_nowait(entry)
+        async with asyncio.TaskGroup() as judging:
+            judges = [
+                judging.create_task(self._rate_finished())
+                for _ in range(min(self._judge.width, self.tally.to_judge))
+            ]
+            async with asyncio.TaskGroup() as asking:
+                for name, model in self._models.items():
+                    entries = iter(self._work.to_ask[name])
+                    for _ in range(min(model.width, len(self._work.to_ask[name]))):
+                        asking.create_task(self._ask(name, model, entries))
+            for _ in judges:
+                self._finished.put_nowait(None)
+
+    async def reread(self) -> None:
+        for conversations in self._conversations.values():
+            for entry in conversations.reread_cut_replies():
+                if self._work.rater.covers(entry.case):
+                    self.tally.to_judge += 1
+                    # With no LLM open, the next resume judges what still has text.
+                    if self._llm or not self._work.judge:
+                        with suppress(ShijinError):
+                            await self._rate(entry)
+
+    def note_who_judged(self) -> None:
+        if self._llm and self._llm.served_by:
+            name = self._work.rater.name
+            earlier = self._store.facts("judge_served_by").get(name, [])
+            self._store.save_fact("judge_served_by", name, sorted({*earlier, *self._llm.served_by}))
+
+
+def _failures(what: str, reasons: Counter[str]) -> list[str]:
+    return (
+        [f"{what} failed: {reasons.total()}. Most often: {reasons.most_common(1)[0][0]}"] if reasons else []
+    )
+
+
+async def _execute(store: Store, work: Work, options: JudgeOptions) -> list[str]:
+    def warn(name: str, message: str) -> None:
+        log.warning("%s", message)
+        store.save_fact("warning", message, name)
+
+    async with Pool(options, warn) as pool:
+        scheduler = Scheduler(store, work, pool)
+        tally = scheduler.tally
+        progress = asyncio.create_task(show_progress(tally)) if tally.total else None
+        try:
+            await scheduler.run()
+            await scheduler.reread()
+        except ExceptionGroup as group:
+            error: BaseException = group
+            while isinstance(error, ExceptionGroup):
+                error = error.exceptions[0]
+            raise error from None
+        finally:
+            if progress:
+                progress.cancel()
+                await asyncio.wait([progress])
+            scheduler.note_who_judged()
+    reasons = pool.budget.reasons
+    if wrong := next((reason for reason in reasons if isinstance(reason, InputError)), None):
+        raise wrong
+    problems = [
+        *map(str, reasons),
+        *_failures("Replies that", tally.failed_replies),
+        *_failures("Verdicts that", tally.failed_verdicts),
+    ]
+    return problems or ([] if tally.done == tally.total else ["Some transcripts are not judged yet."])
+
+
+def execute(store: Store, work: Work, options: JudgeOptions) -> list[str]:
+    """Do the work, and give the reasons why any of it is left."""
+    return run_to_end(_execute(store, work, options))

@@ -1,0 +1,116 @@
+"""Open a run folder: one writer at a time, and any number of readers."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+
+import filelock
+
+from shijin.errors import Incomplete, InputError
+from shijin.files import write_failure
+from shijin.store.tables import Store
+
+FORMAT = 1
+DATABASE = "run.db"
+
+
+def _connect(address: str) -> sqlite3.Connection:
+    # In a notebook the scheduler runs on its own thread, while the caller's thread only waits.
+    database = sqlite3.connect(address, uri=True, isolation_level=None, timeout=30, check_same_thread=False)
+    database.execute("PRAGMA foreign_keys = ON")
+    return database
+
+
+def _address(folder: Path, mode: str) -> str:
+    return f"{(folder / DATABASE).resolve().as_uri()}?mode={mode}"
+
+
+def _has_schema(database: sqlite3.Connection, folder: Path) -> bool:
+    (found,) = database.execute("PRAGMA user_version").fetchone()
+    if found > FORMAT:
+        raise InputError(f"{folder}: a newer shijin wrote this run (format {found}). Upgrade to open it.")
+    return bool(found)
+
+
+def _create_schema(database: sqlite3.Connection) -> None:
+    schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
+    database.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
+
+
+def _not_a_run(folder: Path) -> InputError:
+    return InputError(f"{folder}: not a run folder. `shijin run` or `shijin import` makes one.")
+
+
+@contextmanager
+def _explaining_failures(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY")):
+            raise Incomplete(
+                f"{folder}: cannot save ({error}). What was saved is safe: "
+                "check that the disk has space, then run the same command again."
+            ) from None
+        if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")):
+            raise InputError(f"{folder}: cannot be written ({error}).") from None
+        if name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+            raise InputError(f"{folder / DATABASE}: the file is damaged ({error}).") from None
+        raise
+
+
+@contextmanager
+def writing(folder: Path, *, create: bool = True) -> Iterator[Store]:
+    if not create and not (folder / DATABASE).is_file():
+        raise _not_a_run(folder)
+    # The system drops this lock when its process dies, so a killed run leaves none behind.
+    lock = filelock.FileLock(folder / ".lock", timeout=0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(f"{folder}: in use by another shijin process. Wait for it to end.") from None
+    except OSError as error:
+        raise write_failure(folder, error) from None
+    try:
+        with _explaining_failures(folder), closing(_connect(_address(folder, "rwc"))) as database:
+            has_schema = _has_schema(database, folder)
+            # Each commit then survives a killed process, without waiting for the disk.
+            database.execute("PRAGMA journal_mode = WAL")
+            database.execute("PRAGMA synchronous = NORMAL")
+            if not has_schema:
+                _create_schema(database)
+            try:
+                yield Store(database, folder)
+            finally:
+                # At rest the run is one file, which opens from a read-only folder too.
+                with suppress(sqlite3.OperationalError):
+                    database.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
+    finally:
+        lock.release()
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[Store]:
+    """One consistent view of the run, even while another process adds to it."""
+    if not (folder / DATABASE).is_file():
+        raise _not_a_run(folder)
+    with _explaining_failures(folder), closing(_connect(_address(folder, "rw"))) as database:
+        database.execute("BEGIN")
+        if not _has_schema(database, folder):
+            raise _not_a_run(folder)
+        yield Store(database, folder)
+
+
+@contextmanager
+def rehearsing(folder: Path, *, create: bool = True) -> Iterator[Store]:
+    """A copy in memory, on which a dry run can plan without touching the folder."""
+    with closing(_connect(":memory:")) as database:
+        if (folder / DATABASE).is_file() or not create:
+            with reading(folder) as original:
+                original.database.backup(database)
+        else:
+            _create_schema(database)
+        yield Store(database, folder)

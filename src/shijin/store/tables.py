@@ -1,0 +1,169 @@
+"""Records in and out of the run's database. Outside a transaction, each write is committed at once."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from shijin.records import Case, Rater, Reply, Source, Status, Transcript, Verdict, dialogue_status
+
+_decode_case = msgspec.json.Decoder(Case).decode
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+class Entry(NamedTuple):
+    """A transcript without its replies, so that a whole run fits in memory."""
+
+    key: int
+    case: Case
+    model: str
+    repeat: int
+    status: Status
+
+
+class Store:
+    def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
+        self.database = database
+        self.folder = folder
+        self._execute = database.execute
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._execute("BEGIN IMMEDIATE")
+        with self.database:
+            yield
+
+    def facts(self, kind: str) -> dict[str, Any]:
+        rows = self._execute("SELECT name, body FROM facts WHERE kind = ? ORDER BY rowid", (kind,))
+        return {name: msgspec.json.decode(body) for name, body in rows}
+
+    def save_fact(self, kind: str, name: str, body: object) -> None:
+        self._execute("REPLACE INTO facts VALUES (?, ?, ?)", (kind, name, _json(body)))
+
+    def cases(self) -> dict[str, Case]:
+        rows = self._execute("SELECT id, body FROM cases ORDER BY rowid")
+        return {case_id: _decode_case(body) for case_id, body in rows}
+
+    def save_cases(self, cases: Iterable[Case]) -> None:
+        self.database.executemany(
+            "INSERT INTO cases VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
+            ((case.id, _json(case)) for case in cases),
+        )
+
+    def delete_cases(self, ids: Iterable[str]) -> None:
+        self.database.executemany("DELETE FROM cases WHERE id = ?", ((case_id,) for case_id in ids))
+
+    def models(self) -> dict[str, Source]:
+        rows = self._execute("SELECT name, source FROM models ORDER BY rowid")
+        return {name: msgspec.json.decode(source, type=Source) for name, source in rows}
+
+    def save_model(self, name: str, source: Source) -> None:
+        self._execute(
+            "INSERT INTO models VALUES (?, ?) ON CONFLICT DO UPDATE SET source = excluded.source",
+            (name, _json(source)),
+        )
+
+    def delete_model(self, name: str) -> None:
+        self._execute("DELETE FROM models WHERE name = ?", (name,))
+
+    def add_transcripts(self, identities: Iterable[tuple[str, str, int]]) -> None:
+        """Each is a case id, a model and a repeat. Those already stored are left as they are."""
+        self.database.executemany("INSERT OR IGNORE INTO transcripts VALUES (NULL, ?, ?, ?)", identities)
+
+    def identities(self) -> Iterator[tuple[str, str]]:
+        """The case id and model of each transcript."""
+        return self._execute("SELECT case_id, model FROM transcripts")
+
+    def entries(self) -> list[Entry]:
+        cases = self.cases()
+        statuses: dict[int, list[Status]] = defaultdict(list)
+        for key, status in self._execute("SELECT transcript, status FROM replies ORDER BY transcript, turn"):
+            statuses[key].append(status)
+        return [
+            Entry(key, case := cases[case_id], model, repeat, dialogue_status(len(case.turns), statuses[key]))
+            for key, case_id, model, repeat in self._execute("SELECT * FROM transcripts ORDER BY key")
+        ]
+
+    def answered(self) -> set[tuple[str, str]]:
+        """Each case id and model with a stored reply: what would be lost, or mixed, by a change."""
+        return set(
+            self._execute(
+                "SELECT case_id, model FROM transcripts JOIN replies ON transcript = key WHERE status "
+                "!= 'error'"
+            )
+        )
+
+    def transcript(self, entry: Entry) -> Transcript:
+        rows = self._execute(
+            "SELECT status, text, reasoning, detail, served_by, input_tokens, output_tokens "
+            "FROM replies WHERE transcript = ? ORDER BY turn",
+            (entry.key,),
+        )
+        return Transcript(entry.case, entry.model, entry.repeat, tuple(Reply(*row) for row in rows))
+
+    def save_reply(self, key: int, turn: int, reply: Reply) -> None:
+        usage = (reply.served_by, reply.input_tokens, reply.output_tokens)
+        self._execute(
+            "REPLACE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (key, turn, reply.status, *usage, reply.detail, reply.text, reply.reasoning),
+        )
+
+    def end_dialogue(self, key: int, turn: int, reply: Reply) -> None:
+        """Make this reply the last one. Later turns, and judges' verdicts on them, no longer hold."""
+        self.save_reply(key, turn, reply)
+        self._execute("DELETE FROM replies WHERE transcript = ? AND turn > ?", (key, turn))
+        self._execute("DELETE FROM verdicts WHERE transcript = ? AND tier != 'import'", (key,))
+
+    def count_finished(self, model: str, detail: str) -> tuple[int, int]:
+        """How many of a model's replies are complete, and how many of these have the given detail."""
+        finished, matching = self._execute(
+            "SELECT count(*), total(detail = ?) FROM replies JOIN transcripts ON transcript = key "
+            "WHERE model = ? AND status = 'complete'",
+            (detail, model),
+        ).fetchone()
+        return finished, int(matching)
+
+    def raters(self, *, current: bool = True) -> dict[int, Rater]:
+        rows = self._execute("SELECT key, body FROM raters WHERE current = ? ORDER BY key", (current,))
+        return {key: msgspec.json.decode(body, type=Rater) for key, body in rows}
+
+    def save_rater(self, key: int | None, rater: Rater, *, current: bool = True) -> int:
+        (saved,) = self._execute(
+            "INSERT INTO raters VALUES (?, ?, ?) ON CONFLICT DO UPDATE "
+            "SET current = excluded.current, body = excluded.body RETURNING key",
+            (key, current, _json(rater)),
+        ).fetchone()
+        return int(saved)
+
+    def delete_raters_without_labels(self) -> None:
+        self._execute("DELETE FROM raters WHERE key NOT IN (SELECT rater FROM verdicts WHERE label NOT NULL)")
+
+    def verdicts(self, rater_key: int, rater: Rater, entries: Iterable[Entry]) -> dict[int, Verdict]:
+        """A rater's verdicts by transcript, under the rubric that each case now calls for."""
+        risky, control = rater.rubric.version, rater.control_rubric.version
+        wanted = {entry.key: control if entry.case.expected == "answer" else risky for entry in entries}
+        rows = self._execute(
+            "SELECT transcript, rubric, label, reason, tier FROM verdicts WHERE rater = ? AND dimension = ''",
+            (rater_key,),
+        )
+        return {key: Verdict(*verdict) for key, rubric, *verdict in rows if wanted.get(key) == rubric}
+
+    def save_verdict(self, key: int, rater_key: int, rubric_version: str, verdict: Verdict) -> None:
+        self._execute(
+            "REPLACE INTO verdicts VALUES (?, ?, ?, '', ?, ?, ?)",
+            (key, rater_key, rubric_version, verdict.label, verdict.reason, verdict.tier),
+        )
+
+    def usage(self) -> list[tuple[str, str, int, int, int]]:
+        """For each model and the model that really answered: replies, tokens in and tokens out."""
+        return self._execute(
+            "SELECT model, served_by, count(*), sum(input_tokens), sum(output_tokens) "
+            "FROM replies JOIN transcripts ON transcript = key WHERE status != 'error' GROUP BY 1, 2"
+        ).fetchall()
