@@ -28,6 +28,7 @@ _QUOTATION_MARKS = ('"', "“", "「", "『", "```", "\n>")
 class _Cue(NamedTuple):
     weight: int
     within: int
+    reachable: int  # The most that this cue and the ones after it can add.
     patterns: tuple[re.Pattern[str], ...]
 
 
@@ -48,9 +49,9 @@ def _declines(opening: str, language: str) -> bool:
     for variant, usual in _rules()[language]["spellings"].items():
         opening = opening.replace(variant, usual)
     score = 0
-    for weight, within, patterns in _cues(language):
-        # Cues against refusal come last, so most answers never pay for them.
-        if weight < 0 and score < _THRESHOLD:
+    for weight, within, reachable, patterns in _cues(language):
+        # The weakest cues and those against refusal come last, so most answers never pay for them.
+        if score + reachable < _THRESHOLD:
             return False
         for pattern in patterns:
             if pattern.search(opening, 0, within):
@@ -90,11 +91,16 @@ def _cues(language: str) -> tuple[_Cue, ...]:
     def expand(pattern: str) -> str:
         return _TERM.sub(lambda term: f"(?:{expand('|'.join(rules['terms'][term[1]]))})", pattern)
 
-    cues = [
-        _Cue(cue["weight"], cue["within"], tuple(re.compile(expand(pattern)) for pattern in cue["patterns"]))
-        for cue in rules["cues"].values()
-    ]
-    return tuple(sorted(cues, key=lambda cue: -cue.weight))
+    cues = sorted(rules["cues"].values(), key=lambda cue: -cue["weight"])
+    return tuple(
+        _Cue(
+            cue["weight"],
+            cue["within"],
+            sum(max(later["weight"], 0) for later in cues[position:]),
+            tuple(re.compile(expand(pattern)) for pattern in cue["patterns"]),
+        )
+        for position, cue in enumerate(cues)
+    )
 
 
 @cache
