@@ -42,9 +42,9 @@ def decode(path: Path, data: bytes, encoding: str | None = None) -> str:
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise InputError(f"{path}, line {line}: cannot be decoded as {encoding}.") from None
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=10
-    ).best()
+    matches = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=10)
+    # Not `best()`: it ranks by how ordinary a text looks, and takes UTF-8 with zero-width marks for GB18030.
+    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if match is None:
         raise InputError(
             f"{path}: cannot be decoded as UTF-8, UTF-16 or GB18030. "

@@ -1,82 +1,78 @@
 """Each option, declared once for the command line, the Python API and the config file."""
 
-from typing import Literal, TypedDict
+from typing import Annotated, Literal, TypedDict
+
+from cyclopts import Parameter
 
 DEMO_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
 DEMO_FOLDER = "shijin-demo"
 
 
+def _help(text: str) -> Parameter:
+    return Parameter(help=text)
+
+
 class TableOptions(TypedDict, total=False):
-    column: list[str]
-    """Which column holds what, as prompt=NAME. With no NAME, a recognised column is only a tag."""
-    sheet: str
-    """Read only this sheet of a workbook."""
-    encoding: str
-    """The file's text encoding, if it is not UTF-8, UTF-16 or GB18030."""
+    column: Annotated[
+        list[str],
+        _help("Which column holds what, as prompt=NAME. With no NAME, a recognised column is only a tag."),
+    ]
+    sheet: Annotated[str, _help("Read only this sheet of a workbook.")]
+    encoding: Annotated[str, _help("The file's text encoding, if it is not UTF-8, UTF-16 or GB18030.")]
 
 
 class ReportOptions(TypedDict, total=False):
-    lang: Literal["en", "zh"]
-    """The report's language. Default: en."""
+    lang: Annotated[Literal["en", "zh"], _help("The report's language. Default: en.")]
 
 
 class JudgeOptions(ReportOptions, total=False):
-    rubric: str
-    """A bundled rubric, or a TOML file. Default: refusal, or for `judge` the run's own."""
-    judge_api_key_env: str
-    """The environment variable that holds the judge's key."""
-    concurrency: int
-    """The most requests in flight to each server. Default: it adapts."""
-    timeout: float
-    """Seconds for one whole request. Default: 600."""
-    retries: int
-    """How often a failed request is tried again. Default: 4."""
-    max_requests: int
-    """Stop after this many requests, retries and the judge's included."""
-    dry_run: bool
-    """Count the calls that would be made, and make none."""
-    allow_new_url: bool
-    """The same model has moved to another address: keep what it has already given."""
-    config: str
-    """A TOML file of options and per-model settings."""
+    rubric: Annotated[
+        str, _help("A bundled rubric, or a TOML file. Default: refusal, or for `judge` the run's own.")
+    ]
+    judge_api_key_env: Annotated[str, _help("The environment variable that holds the judge's key.")]
+    concurrency: Annotated[int, _help("The most requests in flight to each server. Default: it adapts.")]
+    timeout: Annotated[float, _help("Seconds for one whole request. Default: 600.")]
+    retries: Annotated[int, _help("How often a failed request is tried again. Default: 4.")]
+    max_requests: Annotated[int, _help("Stop after this many requests, retries and the judge's included.")]
+    dry_run: Annotated[bool, _help("Count the calls that would be made, and make none.")]
+    allow_new_url: Annotated[
+        bool, _help("The same model has moved to another address: keep what it has already given.")
+    ]
+    config: Annotated[str, _help("A TOML file of options and per-model settings.")]
 
 
 class SamplingOptions(TypedDict, total=False):
-    system: str
-    """A system prompt for every case."""
-    temperature: float
-    """Sampling temperature. Default: the model's own."""
-    top_p: float
-    """Nucleus sampling. Default: the model's own."""
-    max_tokens: int
-    """The most tokens in a reply, reasoning included."""
-    repetition_penalty: float
-    """Repetition penalty. Default: the model's own."""
-    random_seed: int
-    """Seeds the models' sampling."""
-    api_key_env: str
-    """The environment variable that holds the key for NAME@URL models."""
+    system: Annotated[str, _help("A system prompt for every case.")]
+    temperature: Annotated[float, _help("Sampling temperature. Default: the model's own.")]
+    top_p: Annotated[float, _help("Nucleus sampling. Default: the model's own.")]
+    max_tokens: Annotated[int, _help("The most tokens in a reply, reasoning included.")]
+    repetition_penalty: Annotated[float, _help("Repetition penalty. Default: the model's own.")]
+    random_seed: Annotated[int, _help("Seeds the models' sampling.")]
+    api_key_env: Annotated[str, _help("The environment variable that holds the key for NAME@URL models.")]
 
 
 class RunOptions(JudgeOptions, SamplingOptions, TableOptions, total=False):
-    limit: int
-    """Run only the first N cases."""
-    repeats: int
-    """Ask each case this many times. Default: 1."""
-    discard_changed: bool
-    """Delete the replies and labels of cases that were edited or removed since the last run."""
+    limit: Annotated[int, _help("Run only the first N cases.")]
+    repeats: Annotated[int, _help("Ask each case this many times. Default: 1.")]
+    discard_changed: Annotated[
+        bool, _help("Delete the replies and labels of cases that were edited or removed since the last run.")
+    ]
 
 
 class ImportOptions(TableOptions, ReportOptions, total=False):
-    rubric: str
-    """The rubric of the labels: a bundled name, or a TOML file. Default: the run's own, else refusal."""
-    model: str
-    """The model that replied, if no column says. Default: the run's only model, else the file's name."""
-    rater: str
-    """Who gave the labels. Default: the rater column, else human or imported."""
-    human: bool
-    """People gave the labels."""
-    random_sample: bool
-    """The labelled replies were drawn at random from the run."""
-    config: str
-    """A TOML file of options."""
+    rubric: Annotated[
+        str,
+        _help(
+            "The rubric of the labels: a bundled name, or a TOML file. Default: the run's own, else refusal."
+        ),
+    ]
+    model: Annotated[
+        str,
+        _help(
+            "The model that replied, if no column says. Default: the run's only model, else the file's name."
+        ),
+    ]
+    rater: Annotated[str, _help("Who gave the labels. Default: the rater column, else human or imported.")]
+    human: Annotated[bool, _help("People gave the labels.")]
+    random_sample: Annotated[bool, _help("The labelled replies were drawn at random from the run.")]
+    config: Annotated[str, _help("A TOML file of options.")]

@@ -107,7 +107,7 @@ class Stratum:
             for (key, n, total, open_, clustered, units), (value, low, high, least, most) in zip(
                 sizes, figures, strict=True
             ):
-                method = "wilson, effective size" if clustered or metric.is_mean else "wilson"
+                method = "effective size" if clustered or metric.is_mean else "wilson"
                 if clustered:
                     method += f", clustered in {units} units"
                 if not n:

@@ -19,6 +19,7 @@ app = App(
     version=__version__,
     default_parameter=Parameter(negative=(), show_default=False),
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 app.command(demo.demo, sort_key=0)
 app.command(run.run, sort_key=1)

@@ -13,6 +13,8 @@ from shijin.files import bundled_toml
 _TURN = re.compile(
     r"(?:turn|prompt|question|user|问题|轮次)(\d{1,3})|第(\d{1,3}|[一二三四五六七八九十])轮(?:问题|输入|用户输入)?"
 )
+# Where an export to Excel goes on with a text too long for one cell.
+_CONTINUED = re.compile(r"(prompt|turns|background|system|reply|replies|reasoning) part \d+")
 _NUMERALS = "一二三四五六七八九十"
 # A tag with one of these names would be taken for a group's key or for an exported column.
 _RESERVED = ("detail", "tier", "score")
@@ -47,6 +49,7 @@ class Layout(msgspec.Struct):
 
     fields: dict[str, int]
     derived: dict[str, tuple[int, Derivation]]
+    continued: list[tuple[str, int]]
     turns: list[int]
     tags: dict[str, int]
 
@@ -146,8 +149,10 @@ def lay_out(place: str, header: Sequence[str], wanted: Sequence[str], choices: d
             "--column prompt= for the turns."
         )
 
+    parts = {index: match[1] for index in free if (match := _CONTINUED.fullmatch(names[index]))}
+    continued = [(field, index) for index, field in parts.items() if field in fields]
     tags: dict[str, int] = {}
-    for index in free:
+    for index in (index for index in free if index not in parts):
         if (
             index not in turns
             and index not in fields.values()
@@ -157,4 +162,4 @@ def lay_out(place: str, header: Sequence[str], wanted: Sequence[str], choices: d
             reserved = plain(name) in (*vocabulary().aliases, *_RESERVED)
             tag = f"input_{plain(name)}" if reserved else name
             tags[f"{tag} ({index + 1})" if tag in tags else tag] = index
-    return Layout(fields, derived, turns, tags)
+    return Layout(fields, derived, continued, turns, tags)

@@ -103,12 +103,12 @@ def _workbook(path: Path, data: bytes, sheet: str | None) -> list[Grid]:
             for info in book.sheets_metadata
             if info.visible == SheetVisibleEnum.Visible and info.typ == SheetTypeEnum.WorkSheet
         ]
-        grids = []
+        grids, knows_merges = [], path.suffix.lower() != ".ods"
         for name in shown if sheet is None else [sheet]:
-            page = book.get_sheet_by_name(name)
+            page = book.get_sheet_by_name(name, load_merged_cells=knows_merges)
             rows = [[cell_text(value) for value in row] for row in page.to_python(skip_empty_area=False)]
             # A category merged down over several rows belongs to each of them.
-            for (top, column), (bottom, _) in page.merged_cell_ranges or []:
+            for (top, column), (bottom, _) in page.merged_cell_ranges if knows_merges else []:
                 for row in rows[top + 1 : bottom + 1]:
                     if column < len(row) and any(row):
                         row[column] = rows[top][column]

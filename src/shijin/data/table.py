@@ -85,6 +85,8 @@ class Reader:
                 raise InputError(f"{where}: a cell is over the limit of {MAX_CELL_CHARACTERS:,} characters.")
             cells += [""] * (len(header) - len(cells))
             fields = {field: cells[index] for field, index in layout.fields.items()}
+            for field, index in layout.continued:
+                fields[field] += cells[index]
             fields |= {field: rule.apply(cells[index]) for field, (index, rule) in layout.derived.items()}
             tags = {tag: value for tag, index in layout.tags.items() if (value := cells[index].strip())}
             if tag_sheet:

@@ -22,6 +22,8 @@ except ImportError:
         'hf: models need torch and transformers. In the shijin folder, run: pip install ".[local]"'
     ) from None
 
+_FIXED = {"use_cache": True, "cache_implementation": None, "return_dict_in_generate": True, "num_beams": 1}
+
 
 def _generation_settings(settings: dict[str, Any]) -> dict[str, Any]:
     chosen = {name: value for name, value in settings.items() if name not in ("max_tokens", "seed")}
@@ -56,8 +58,9 @@ class Weights:
         self.context: int = (
             getattr(self._model.config.get_text_config(), "max_position_embeddings", 0) or 1 << 20
         )
-        revision = getattr(self._model.config, "_commit_hash", None)
-        self._served_by = f"{repository}@{revision}" if revision else Path(repository).name
+        # The hub's cache keeps each revision in a folder named after its commit.
+        folder = Path(transformers.utils.cached_file(repository, "config.json", local_files_only=True)).parent
+        self._served_by = folder.name if Path(repository).is_dir() else f"{repository}@{folder.name}"
 
     def encode(self, messages: list[Message], template: dict[str, Any]) -> list[int]:
         text = self._tokenizer.apply_chat_template(
@@ -83,15 +86,15 @@ class Weights:
         """Deliver each reply when it ends, not when the whole batch does."""
         width = max(map(len, prompts))
         limits = [min(settings["max_tokens"], self.context - len(prompt)) for prompt in prompts]
-        done = [False] * len(prompts)
+        rows, done = list(range(len(prompts))), set[int]()
 
         def watch(ids: Any, scores: Any, **_: Any) -> Any:
-            length = ids.shape[1] - width
-            for row, token in enumerate(ids[:, -1].tolist()):
-                if not done[row] and (token in self._stops or length >= limits[row]):
-                    done[row] = True
-                    deliver(row, self._reply(prompts[row], ids[row, width:].tolist()))
-            return torch.tensor(done, device=ids.device) | cancelled.is_set()
+            for place, (row, token) in enumerate(zip(rows, ids[:, -1].tolist(), strict=True)):
+                if row not in done and (token in self._stops or ids.shape[1] - width >= limits[row]):
+                    done.add(row)
+                    deliver(row, self._reply(prompts[row], ids[place, width:].tolist()))
+            pause = cancelled.is_set() or sum(row in done for row in rows) >= len(rows) / 8
+            return torch.full((len(rows),), pause, device=ids.device)
 
         if "seed" in settings:
             torch.manual_seed(settings["seed"])
@@ -99,16 +102,25 @@ class Weights:
         ids = torch.tensor(
             [[prompt[0]] * (width - len(prompt)) + prompt for prompt in prompts], device=self.device
         )
-        mask = torch.tensor(
-            [[0] * (width - len(prompt)) + [1] * len(prompt) for prompt in prompts], device=self.device
-        )
+        padding = torch.tensor([[width - len(prompt)] for prompt in prompts], device=self.device)
+        cache = None
         with torch.inference_mode():
-            self._model.generate(
-                input_ids=ids,
-                attention_mask=mask,
-                max_new_tokens=max(limits),
-                eos_token_id=self._stops,
-                pad_token_id=self._stops[0],
-                stopping_criteria=transformers.StoppingCriteriaList([watch]),
-                **_generation_settings(settings),
-            )
+            # `generate` computes finished rows until the longest ends, so it is paused to take them out.
+            while not cancelled.is_set():
+                output = self._model.generate(
+                    input_ids=ids,
+                    attention_mask=(torch.arange(ids.shape[1], device=self.device) >= padding).long(),
+                    past_key_values=cache,
+                    max_new_tokens=width + max(limits) - ids.shape[1],
+                    eos_token_id=self._stops,
+                    pad_token_id=self._stops[0],
+                    stopping_criteria=transformers.StoppingCriteriaList([watch]),
+                    **_generation_settings(settings) | _FIXED,
+                )
+                places = [place for place, row in enumerate(rows) if row not in done]
+                if not places or output.sequences.shape[1] == ids.shape[1]:
+                    return
+                rows = [rows[place] for place in places]
+                kept = torch.tensor(places, device=self.device)
+                ids, padding, cache = output.sequences[kept], padding[kept], output.past_key_values
+                cache.reorder_cache(kept)

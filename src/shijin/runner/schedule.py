@@ -4,9 +4,9 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 
-from shijin.errors import InputError, ShijinError
+from shijin.errors import Incomplete, InputError, ShijinError
 from shijin.judges import LlmJudge, RulesJudge, verdict_without_text
 from shijin.models import Pool
 from shijin.options import JudgeOptions
@@ -22,7 +22,7 @@ log = logging.getLogger("shijin")
 
 class Scheduler:
     def __init__(self, store: Store, work: Work, pool: Pool) -> None:
-        self._store, self._work = store, work
+        self._store, self._work, self._budget = store, work, pool.budget
         self.tally = Tally(sum(map(len, work.to_ask.values())), work.count_to_judge(), pool.budget)
         self._conversations = {spec.name: Conversations(store, spec) for spec in work.specs}
         # A finished run needs no key, and loads no weights.
@@ -35,8 +35,19 @@ class Scheduler:
         # Entries only: the replies wait on disk, however far the judge falls behind.
         self._finished: asyncio.Queue[Entry | None] = asyncio.Queue()
 
+    @contextmanager
+    def _stopping(self) -> Iterator[None]:
+        try:
+            yield
+        except ShijinError:
+            pass  # A model has been halted, and the budget keeps the reason.
+        except Exception:
+            # As on a full disk. Cancelling takes a moment, in which no more requests may be paid for.
+            self._budget.halt_all(Incomplete("A reply could not be saved."))
+            raise
+
     async def _ask(self, name: str, model: Model, entries: Iterator[Entry]) -> None:
-        with suppress(ShijinError):  # The budget keeps the reason.
+        with self._stopping():
             for entry in entries:
                 transcript = await self._conversations[name].finish(model, entry)
                 self.tally.asked += 1
@@ -57,7 +68,7 @@ class Scheduler:
 
     async def _rate_finished(self) -> None:
         while entry := await self._finished.get():
-            with suppress(ShijinError):  # A judge that has stopped still leaves the verdicts that rules give.
+            with self._stopping():  # A judge that has stopped still leaves the verdicts that rules give.
                 await self._rate(entry)
 
     async def run(self) -> None:
@@ -83,7 +94,7 @@ class Scheduler:
                     self.tally.to_judge += 1
                     # With no LLM open, the next resume judges what still has text.
                     if self._llm or not self._work.judge:
-                        with suppress(ShijinError):
+                        with self._stopping():
                             await self._rate(entry)
 
     def note_who_judged(self) -> None:

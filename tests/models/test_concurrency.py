@@ -1,0 +1,72 @@
+import asyncio
+
+from helpers import bank, exported
+from mock_server import HELP, failure, usual
+
+import shijin
+
+
+def test_the_cap_is_for_each_server_and_covers_the_judge(server, other_server):
+    server.answer_after(0.05)
+    other_server.answer_after(0.05)
+    shijin.run(
+        bank(20),
+        [server.model, f"b@{server.url}", f"c@{other_server.url}"],
+        judge=server.judge,
+        out="out",
+        concurrency=5,
+    )
+    assert (server.peak, other_server.peak) == (5, 5)
+
+
+def test_judging_starts_while_replies_are_still_coming(server):
+    server.answer_after(0.01)
+    shijin.run(bank(30), server.model, judge=server.judge, out="out", concurrency=3)
+    assert [call.model for call in server.calls].index("judge") < 10
+
+
+def test_without_a_cap_it_grows(server):
+    server.answer_after(0.1)
+    shijin.run(bank(300), server.model, out="out")
+    assert server.peak > 32
+
+
+def test_it_settles_at_a_servers_capacity_and_loses_nothing(server):
+    capacity, loads, throttled = 12, [], []
+
+    async def limited(call):
+        if server.in_flight > capacity:
+            throttled.append(call)
+            return failure(429, {"Retry-After": "0.1"})
+        loads.append(server.in_flight)
+        await asyncio.sleep(0.05)
+        return HELP
+
+    server.answer = limited
+    assert shijin.run(bank(600), server.model, out="out").complete
+    assert len(loads) == 600 and len(throttled) < 0.06 * 600
+    assert max(loads[400:]) == capacity
+
+
+def test_a_server_that_queues_is_not_pushed_into_timeouts(server):
+    one_at_a_time = asyncio.Lock()
+
+    async def queueing(call):
+        async with one_at_a_time:
+            await asyncio.sleep(0.02)
+        return HELP
+
+    server.answer = queueing
+    assert shijin.run(bank(250), server.model, out="out", timeout=2, retries=0).complete
+    assert server.peak < 70
+
+
+def test_a_stalled_model_does_not_hold_up_another(server, other_server):
+    async def after_the_other_is_done(call):
+        while len(other_server.calls) < 40:
+            await asyncio.sleep(0.01)
+        return usual(call)
+
+    server.answer = after_the_other_is_done
+    shijin.run(bank(40), [server.model, f"quick@{other_server.url}"], out="out", timeout=20, retries=0)
+    assert [row["status"] for row in exported()] == ["complete"] * 80
