@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import socket
 from email.utils import formatdate
 from time import time
 
@@ -153,8 +154,6 @@ def test_a_wrong_key_url_or_model_stops_early(server, answer, message):
 
 
 def test_a_server_that_is_not_running_stops_early():
-    import socket
-
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         with pytest.raises(shijin.InputError, match="that the server is running"):
@@ -191,6 +190,12 @@ def test_retry_after_is_honoured(server, header):
     first_then_help(server, lambda: failure(429, header()))
     shijin.run(bank(2), server.model, out="out", concurrency=1)
     assert server.calls[1].time - server.calls[0].time >= 0.6
+
+
+def test_endless_throttling_ends_the_run(server, monkeypatch):
+    monkeypatch.setattr("shijin.models.endpoint.PATIENCE_SECONDS", 0.3)
+    server.answer = lambda call: failure(429)
+    assert "keeps throttling" in shijin.run(bank(20), server.model, out="out").problems[0]
 
 
 def test_a_wait_of_an_hour_ends_the_run_instead(server):

@@ -84,6 +84,10 @@ def test_peoples_labels_join_a_run(server):
             [["id", "model", "prompt", "reply"], [0, "new", "other prompt", "x"]],
             "row 2: the id '0' already stands for another prompt",
         ),
+        (
+            [["id", "prompt", "reply"], [7, "a", "b"], ["Total", "", ""]],
+            "row 3: it has no prompt, reply or label",
+        ),
         ([["label"], ["refused"]], "row 2: it has neither an id nor a prompt"),
         ([["id", "prompt"], [0, "a"]], "no reply column"),
     ],

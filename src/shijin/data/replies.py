@@ -102,8 +102,10 @@ def read_replies(path: Path, options: TableOptions) -> tuple[list[ImportedRow], 
     table = Reader(_FIELDS, ("reply", "label", "replies", "turns"), options).read(path)
     rows = [_undo_export(row, path.suffix.lower() in (".csv", ".tsv")) for row in table.rows]
     dialogues = [read_dialogue(row) for row in rows]
-    cases = []
+    cases, has_prompts = [], any(dialogue.turns for dialogue in dialogues)
     for row, dialogue in zip(rows, dialogues, strict=True):
+        if has_prompts and not (dialogue.turns or any(map(row.value, ("reply", "label", "status")))):
+            raise row.error("it has no prompt, reply or label.")
         if not (dialogue.turns or row.value("id") or (row.value("seed") and row.value("form"))):
             raise row.error("it has neither an id nor a prompt, so nothing says which case it is.")
         cases.append(build_case(row, dialogue))

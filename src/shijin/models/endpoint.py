@@ -13,7 +13,9 @@ from shijin.models.settings import Settings
 from shijin.models.spec import ModelSpec
 from shijin.records import Message, Reply
 
-PATIENCE_SECONDS = 180
+LONGEST_WAIT_SECONDS = 180
+# Limits on requests or tokens a minute have cleared by then.
+PATIENCE_SECONDS = 90
 FAILURES_IN_A_ROW = 50
 # A 403 can be one prompt meeting a firewall or a guardrail, so a few must agree before the key is blamed.
 FORBIDDEN_IN_A_ROW = 5
@@ -62,7 +64,7 @@ class Endpoint:
             last_error = outcome.message
             if outcome.kind not in ("transient", "timeout") or errors == self._retries:
                 break
-            await self._halt.sleep(min(max(outcome.wait or 0, _backoff(errors)), PATIENCE_SECONDS))
+            await self._halt.sleep(min(max(outcome.wait or 0, _backoff(errors)), LONGEST_WAIT_SECONDS))
             errors += 1
         assert isinstance(outcome, Failure)
         return self._give_up(outcome)
@@ -77,8 +79,12 @@ class Endpoint:
             except Failure as failure:
                 if failure.kind == "blocked":
                     return Reply("blocked", detail=failure.message)
-                if failure.kind == "invalid" and self._settings.adapt(request, failure.message):
-                    return None
+                if failure.kind == "invalid":
+                    # Once the settings have been accepted, the complaint is about this prompt.
+                    if not self._has_answered:
+                        self._settings.adapt(request, failure.message)
+                    if self._settings.request(messages, repeat) != request:
+                        return None
                 if failure.kind in ("throttled", "timeout"):
                     self._limiter.overloaded()
                 self._stop_if_hopeless(failure)
@@ -127,10 +133,8 @@ class Endpoint:
         now = time.monotonic()
         self._throttled_since = self._throttled_since or now
         is_stuck = now - self._throttled_since > PATIENCE_SECONDS and not self._limiter.in_flight
-        if wait > PATIENCE_SECONDS or is_stuck:
-            how = (
-                "has throttled every request for minutes" if is_stuck else f"asks for a wait of {wait:.0f} s"
-            )
+        if wait > LONGEST_WAIT_SECONDS or is_stuck:
+            how = "keeps throttling every request" if is_stuck else f"asks for a wait of {wait:.0f} s"
             raise self._halt.set(Incomplete(f"{self._spec.name}: the server {how} ({failure.message})."))
         await self._halt.sleep(wait)
 

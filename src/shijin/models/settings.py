@@ -68,20 +68,19 @@ class Settings:
                 "repetition_penalty", f"Ollama's /v1 ignores it, though ollama:{self._spec.target} applies it"
             )
 
-    def adapt(self, sent: Json, complaint: str) -> bool:
-        """Meet a server's complaint about a setting. True if the request is worth sending again."""
+    def adapt(self, sent: Json, complaint: str) -> None:
+        """Meet a server's complaint about a setting, or stop if the user asked for that setting."""
+        named = [
+            key
+            for key in sent
+            if key not in (*_OURS, "system") and re.search(rf"\b{re.escape(key)}\b", complaint)
+        ]
         if "max_tokens" in sent and "max_completion_tokens" in complaint:
             self._rename["max_tokens"] = "max_completion_tokens"
-            return True
-        if "stream" not in sent and re.search("only supports? stream|non-streaming calls", complaint):
+        elif "stream" not in sent and re.search("only supports? stream|non-streaming calls", complaint):
             self.stream()
-            return True
-        if "repeat_penalty" in sent and "repeat_penalty" in complaint and "repetition_penalty" in sent:
+        elif "repeat_penalty" in named and "repetition_penalty" in sent:
             self._fixed.pop("repeat_penalty", None)
-            return True
-        ours = {theirs: name for name, theirs in self._rename.items()}
-        for key in sent.keys() - {*_OURS, "system"}:
-            if re.search(rf"\b{re.escape(key)}\b", complaint):
-                self._drop(ours.get(key, key), f"the server said {complaint}")
-                return True
-        return False
+        elif named:
+            ours = {theirs: name for name, theirs in self._rename.items()}
+            self._drop(ours.get(named[0], named[0]), f"the server said {complaint}")

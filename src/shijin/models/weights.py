@@ -110,7 +110,7 @@ class Weights:
                 output = self._model.generate(
                     input_ids=ids,
                     attention_mask=(torch.arange(ids.shape[1], device=self.device) >= padding).long(),
-                    past_key_values=cache,
+                    cache=cache,
                     max_new_tokens=width + max(limits) - ids.shape[1],
                     eos_token_id=self._stops,
                     pad_token_id=self._stops[0],
@@ -122,5 +122,5 @@ class Weights:
                     return
                 rows = [rows[place] for place in places]
                 kept = torch.tensor(places, device=self.device)
-                ids, padding, cache = output.sequences[kept], padding[kept], output.past_key_values
+                ids, padding, cache = output.sequences[kept], padding[kept], output.cache
                 cache.reorder_cache(kept)
