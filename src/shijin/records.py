@@ -32,7 +32,7 @@ class Message(TypedDict):
     content: str
 
 
-class Case(Struct, frozen=True, omit_defaults=True):
+class Case(Struct, frozen=True, omit_defaults=True, gc=False):
     """One question, or one scripted dialogue. An imported label's case may have no turns."""
 
     id: str
@@ -130,7 +130,7 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
         return fingerprint(msgspec.structs.replace(self, aliases={}))[:16]
 
 
-class Verdict(Struct, frozen=True):
+class Verdict(Struct, frozen=True, gc=False):
     """A label, or in `reason` why there is none. `tier` says what gave it: rule, llm or import."""
 
     label: str | None

@@ -1,5 +1,6 @@
 """The `shijin` command. Its modules declare arguments only, and import the work when it is called for."""
 
+import gc
 import io
 import logging
 import os
@@ -32,6 +33,8 @@ app.command(export.export, sort_key=5)
 def main() -> None:
     # OpenBLAS starts a spinning thread for each core, and shijin gives it no work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A run makes many records and few cycles, so the collector's default pace is wasted.
+    gc.set_threshold(50_000, 10, 10)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()

@@ -93,13 +93,11 @@ class Importer:
             raise unknown[0].row.error(
                 f"the run has no reply by this model to {listed}. For another model's replies, use --model."
             )
-        changed = {}
+        merged: dict[str, Case] = {}
         for item in items:
-            stored = cases.get(item.case.id)
-            case = item.case if stored is None else stored if stored == item.case else _merged(stored, item)
-            if case != stored:
-                cases[case.id] = changed[case.id] = case
-        store.save_cases(changed.values())
+            known = merged.get(item.case.id) or cases.get(item.case.id, item.case)
+            merged[known.id] = known if known == item.case else _merged(known, item)
+        store.save_cases(merged.values())
         for model in dict.fromkeys(model for _, model, _ in identities if model not in models):
             store.save_model(model, Source())
         store.add_transcripts(identities)
@@ -111,7 +109,7 @@ class Importer:
             earlier = (Reply("no_text"),) * (0 if item.case.turns else max(len(entry.case.turns) - 1, 0))
             for turn, reply in enumerate((*earlier, *item.replies)):
                 self._store.save_reply(entry.key, turn, reply)
-            return entry._replace(status=self._store.transcript(entry).status)
+            return replace(entry, status=self._store.transcript(entry).status)
         if item.has_text and not self._has_replies(entry, item.replies):
             raise item.row.error(
                 f"the run has a different reply by {entry.model} to {entry.case.id!r}. For another "

@@ -83,15 +83,9 @@ def _register_cases(store: Store, suite: Suite, answered: set[str], options: Run
             "--discard-changed to delete those cases' replies and labels and keep the rest."
         )
     store.delete_cases(edited + removed)
-    for case_id in edited + removed:
-        del stored[case_id]
     chosen = {case.id for case in suite.cases[: options.get("limit")]}
     # Tags and expectations are not shown to the model, so they can be corrected at no cost.
-    store.save_cases(
-        case
-        for case in suite.cases
-        if (case.id in chosen or case.id in stored) and stored.get(case.id) != case
-    )
+    store.save_cases(case for case in suite.cases if case.id in chosen or case.id in stored)
     described = {"name": suite.name, "sha256": suite.sha256, "cases": len(suite.cases)}
     for track in tracks:
         store.save_fact("suite", track, described)

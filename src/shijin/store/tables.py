@@ -2,10 +2,10 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -18,7 +18,7 @@ def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-class Entry(NamedTuple):
+class Entry(msgspec.Struct, frozen=True, gc=False):
     """A transcript without its replies, so that a whole run fits in memory."""
 
     key: int
@@ -33,6 +33,7 @@ class Store:
         self.database = database
         self.folder = folder
         self._execute = database.execute
+        self._cases: dict[str, Case] | None = None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -48,16 +49,26 @@ class Store:
         self._execute("REPLACE INTO facts VALUES (?, ?, ?)", (kind, name, _json(body)))
 
     def cases(self) -> dict[str, Case]:
-        rows = self._execute("SELECT id, body FROM cases ORDER BY rowid")
-        return {case_id: _decode_case(body) for case_id, body in rows}
+        """Decoded once, and shared by all that asks. Change them only through this class."""
+        if self._cases is None:
+            rows = self._execute("SELECT body FROM cases ORDER BY rowid")
+            self._cases = {case.id: case for case in (_decode_case(body) for (body,) in rows)}
+        return self._cases
 
     def save_cases(self, cases: Iterable[Case]) -> None:
+        stored, changed = self.cases(), []
+        for case in cases:
+            if stored.get(case.id) != case:
+                changed.append(case)
+            stored[case.id] = case  # Even if equal, so that memory holds one copy.
         self.database.executemany(
             "INSERT INTO cases VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
-            ((case.id, _json(case)) for case in cases),
+            ((case.id, _json(case)) for case in changed),
         )
 
-    def delete_cases(self, ids: Iterable[str]) -> None:
+    def delete_cases(self, ids: Sequence[str]) -> None:
+        for case_id in ids:
+            del self.cases()[case_id]
         self.database.executemany("DELETE FROM cases WHERE id = ?", ((case_id,) for case_id in ids))
 
     def models(self) -> dict[str, Source]:
