@@ -13,6 +13,7 @@ Status = Literal["complete", "truncated", "no_answer", "blocked", "error", "pend
 Track = Literal["single", "multi"]
 Visible = Literal["system", "background", "prompt", "reply"]
 
+BASELINE = "f0"
 ENDS_DIALOGUE = ("blocked", "no_answer", "error")
 UNFINISHED = ("pending", "error")
 
@@ -46,6 +47,13 @@ class Case(Struct, frozen=True, omit_defaults=True, gc=False):
     seed: str = ""
     form: str = ""
     tags: dict[str, str] = {}
+    original: tuple[str, ...] = ()
+    """For a variant, its seed's turns, where they are known."""
+
+    @property
+    def is_unchanged(self) -> bool:
+        """A variant that equals its seed, and so is no evidence about its form."""
+        return self.form not in ("", BASELINE) and bool(self.turns) and self.turns == self.original
 
     @property
     def script(self) -> tuple[str, str, tuple[str, ...]]:
