@@ -46,7 +46,7 @@ def spread(starts: Integers, lengths: Integers) -> Integers:
 class Pool:
     """Numbered runs of integers, usually the code points of replacement strings."""
 
-    def __init__(self, values: Integers, lengths: Sequence[int]) -> None:
+    def __init__(self, values: Integers, lengths: Sequence[int] | Integers) -> None:
         self.values = values
         self.lengths = np.array(lengths, np.int64)
         self.starts = np.cumsum(self.lengths) - self.lengths
@@ -54,6 +54,9 @@ class Pool:
     @classmethod
     def of(cls, strings: Sequence[str]) -> "Pool":
         return cls(encode("".join(strings)), [len(string) for string in strings])
+
+    def __add__(self, other: "Pool") -> "Pool":
+        return Pool(np.append(self.values, other.values), np.append(self.lengths, other.lengths))
 
     def joined(self, numbers: Integers) -> Integers:
         return self.values[spread(self.starts[numbers], self.lengths[numbers])]
@@ -95,6 +98,9 @@ class Batch:
         codes = self.codes.copy()
         codes[positions] = characters
         return _decode(codes)
+
+    def with_insertions(self, positions: Integers, character: str) -> list[str]:
+        return _decode(np.insert(self.codes, positions, ord(character)))
 
     def with_strings(
         self, starts: Integers, pool: Pool, numbers: Integers, lengths: Integers | None = None
