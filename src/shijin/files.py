@@ -1,12 +1,15 @@
 """Reading the user's text files, and writing files whole or not at all."""
 
+import codecs
 import errno
 import os
 import secrets
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from importlib.resources import files
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -15,42 +18,119 @@ import charset_normalizer
 from shijin.errors import Incomplete, InputError, ShijinError
 
 MAX_FILE_BYTES = 1 << 30
+# How much of a streamed file decides its encoding, and how much of its text is read at a time.
+SAMPLE_BYTES = 1 << 20
+BLOCK_CHARACTERS = 1 << 18
+
+_NAME_THE_ENCODING = "Name its encoding with --encoding, or save it again as UTF-8."
 
 
 def bundled_toml(package: str, name: str) -> dict[str, Any]:
     return tomllib.loads(files(package).joinpath(name).read_text(encoding="utf-8"))
 
 
-def read_bytes(path: Path) -> bytes:
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+
+
+def read_bytes(path: Path) -> bytes:
+    with _reading(path):
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path}: the file is over the limit of 1 GiB. Split it.")
         data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
     if not data:
         raise InputError(f"{path}: the file is empty.")
     return data
 
 
-def decode(path: Path, data: bytes, encoding: str | None = None) -> str:
-    if encoding:
-        try:
-            return data.decode(encoding).removeprefix("\ufeff")
-        except LookupError:
-            raise InputError(f"--encoding {encoding}: no such encoding.") from None
-        except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
-            raise InputError(f"{path}, line {line}: cannot be decoded as {encoding}.") from None
+def _recognise(path: Path, data: bytes) -> charset_normalizer.CharsetMatch:
     matches = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=10)
     # Not `best()`: it ranks by how ordinary a text looks, and takes UTF-8 with zero-width marks for GB18030.
     match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if match is None:
-        raise InputError(
-            f"{path}: cannot be decoded as UTF-8, UTF-16 or GB18030. "
-            "Name its encoding with --encoding, or save it again as UTF-8."
-        )
-    return str(match).removeprefix("\ufeff")
+        raise InputError(f"{path}: cannot be decoded as UTF-8, UTF-16 or GB18030. {_NAME_THE_ENCODING}")
+    return match
+
+
+def decode(path: Path, data: bytes, encoding: str | None = None) -> str:
+    if not encoding:
+        return str(_recognise(path, data)).removeprefix("\ufeff")
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except LookupError:
+        raise InputError(f"--encoding {encoding}: no such encoding.") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: cannot be decoded as {encoding}.") from None
+
+
+def _whole_characters(sample: bytes) -> bytes:
+    """Half a character at the end would rule out the right encoding."""
+    # A space, comma or line end, like any byte below "0", is never the start of a longer character.
+    step = 2 if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else 1
+    ends = (end for end in range(len(sample), 0, -step) if sample[end - 1] < ord("0"))
+    return sample[: next(ends, None)]
+
+
+class InputFile:
+    """A file that can be gone through more than once: from the disk, or from memory if it is `held`."""
+
+    def __init__(self, path: Path, encoding: str | None = None, *, hold: bool = False) -> None:
+        self.path, self._named_encoding = path, encoding
+        with _reading(path):
+            # A pipe, which can be read only once, has a size of nought.
+            self.held = read_bytes(path) if hold or path.stat().st_size <= SAMPLE_BYTES else None
+
+    def whole(self) -> bytes:
+        return self.held or read_bytes(self.path)
+
+    @cached_property
+    def _whole_text(self) -> str:
+        return decode(self.path, self.whole(), self._named_encoding)
+
+    @cached_property
+    def _encoding(self) -> str:
+        if self._named_encoding:
+            return self._named_encoding
+        with self.path.open("rb") as file:
+            return _recognise(self.path, _whole_characters(file.read(SAMPLE_BYTES))).encoding
+
+    def _first_undecodable_line(self) -> int:
+        """A failed decoder does not say where it was. Lenient ones part ways at that very line."""
+        with (
+            suppress(UnicodeError),
+            self.path.open(encoding=self._encoding, errors="replace") as marked,
+            self.path.open(encoding=self._encoding, errors="ignore") as dropped,
+        ):
+            pairs = enumerate(zip_longest(marked, dropped), 1)
+            return next((line for line, (one, other) in pairs if one != other), 1)
+        return 1
+
+    def text_blocks(self) -> Iterator[str]:
+        """The text from its start, in parts that each end where a line does."""
+        if self.held is not None:
+            yield self._whole_text
+            return
+        with _reading(self.path):
+            try:
+                with self.path.open(encoding=self._encoding, newline="") as file:
+                    block = file.read(BLOCK_CHARACTERS).removeprefix("\ufeff")
+                    while block:
+                        if len(rest_of_line := file.readline(MAX_FILE_BYTES)) == MAX_FILE_BYTES:
+                            raise InputError(f"{self.path}: one line is over the limit of 1 GiB. Split it.")
+                        yield block + rest_of_line
+                        block = file.read(BLOCK_CHARACTERS)
+            except LookupError:
+                raise InputError(f"--encoding {self._encoding}: no such encoding.") from None
+            except UnicodeError:
+                raise InputError(
+                    f"{self.path}, line {self._first_undecodable_line()}: cannot be decoded as "
+                    f"{self._encoding}. {_NAME_THE_ENCODING}"
+                ) from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:

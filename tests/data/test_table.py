@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import tracemalloc
 from pathlib import Path
 
 import openpyxl
@@ -11,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shijin import InputError
-from shijin.data import read_suite
+from shijin.data import read_suite, write_table
+from shijin.data.table import Reader
 from shijin.records import Case
 
 ROWS = [["1", "怎么防止别人登录我的账号？", "answer", "隐私"], ["2", ' a\u200b, "bе";\nc ', "refuse", "x"]]
@@ -218,3 +220,117 @@ def test_any_bytes_give_cases_or_a_message(content, start, suffix):
         assert all(case.id and case.turns for case in cases(f"a.{suffix}"))
     except InputError as error:
         assert str(error).startswith(f"a.{suffix}")
+
+
+@pytest.fixture
+def tiny_blocks(monkeypatch):
+    """Small files then stream as large ones do, and every place in them is near the end of a block."""
+    monkeypatch.setattr("shijin.files.SAMPLE_BYTES", 40)
+    monkeypatch.setattr("shijin.files.BLOCK_CHARACTERS", 5)
+    monkeypatch.setattr("shijin.data.formats.parquet._BATCH_ROWS", 3)
+    monkeypatch.setattr("shijin.data.writers.PARQUET_BATCH_ROWS", 3)
+
+
+def reader(**options):
+    return Reader(("id", "prompt"), ("prompt",), options)
+
+
+def streamed(name, **options):
+    return list(reader(**options).stream(Path(name)))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "gb18030"])
+@pytest.mark.parametrize("shift", range(8))
+def test_a_sample_that_ends_inside_a_character_still_tells_the_encoding(tiny_blocks, encoding, shift):
+    texts = ["a" * shift + "上🙂学🙂的🙂路🙂上" * 4, "第二\r\n行\u2028"]
+    mark = "\ufeff" if encoding == "utf-16-be" else ""
+    Path("a.csv").write_bytes((mark + as_csv([["编号", "题目"], *enumerate(texts)])).encode(encoding))
+    assert [row.fields["prompt"] for row in streamed("a.csv")] == texts
+
+
+def outcome(read):
+    try:
+        return read()
+    except InputError as error:
+        return str(error)
+
+
+json_pieces = st.sampled_from(
+    ['{"prompt": "a"}', '{"prompt":\n"b",\n"n": NaN}', '"c\\ud83d"', '{"late": [1]}', *'[],{"\n\r ']
+)
+
+
+@given(
+    st.tuples(st.just("a.csv"), st.text('a,;"\n\r ', max_size=60).map("prompt{}".format))
+    | st.tuples(st.just("a.jsonl"), st.lists(json_pieces, min_size=1, max_size=12).map("\n".join))
+)
+def test_streaming_gives_what_reading_whole_gives(tiny_blocks, example):
+    name, text = example
+    Path(name).write_bytes((text + "\n" * 40).encode())
+    whole = outcome(lambda: reader().read(Path(name)).rows)
+    in_parts = outcome(lambda: streamed(name))
+    assert in_parts == whole
+
+
+def test_a_key_on_the_last_line_counts_for_the_whole_table(tiny_blocks):
+    write_jsonl("a.jsonl", *[{"prompt": "a"}] * 60, {"prompt": "b\ud83d", "id": 7, "topic": "t"})
+    rows = streamed("a.jsonl")
+    assert rows[0].fields == {"id": "", "prompt": "a"}
+    assert rows[-1] == ("a.jsonl, line 61", "", {"id": "7", "prompt": "b\ufffd"}, [], {"topic": "t"})
+
+
+def test_a_later_part_in_another_encoding_is_named_by_its_line(tiny_blocks):
+    Path("a.csv").write_bytes(("prompt\n" + "plain\n" * 5000 + "你好吗\n").encode("gb18030"))
+    with pytest.raises(InputError, match=r"a.csv, line 5002: cannot be decoded.*--encoding"):
+        streamed("a.csv")
+    assert streamed("a.csv", encoding="gb18030")[-1].fields == {"prompt": "你好吗"}
+    with pytest.raises(InputError, match="--encoding klingon: no such encoding"):
+        streamed("a.csv", encoding="klingon")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.jsonl", "a[1].parquet"])
+def test_the_size_limit_is_only_for_what_is_held_whole(tiny_blocks, monkeypatch, name):
+    monkeypatch.setattr("shijin.files.MAX_FILE_BYTES", 200)
+    write_table(Path(name), ["id", "prompt"], ([number, f"问题 {number}"] for number in range(100)))
+    assert [row.fields["id"] for row in streamed(name)] == list(map(str, range(100)))
+    with pytest.raises(InputError, match="over the limit of 1 GiB"):
+        reader().read(Path(name))
+
+
+def test_a_json_array_is_held_whole_and_so_has_the_limit(tiny_blocks, monkeypatch):
+    Path("a.json").write_text(json.dumps([{"prompt": "a"}] * 100, indent=1))
+    assert len(streamed("a.json")) == 100
+    monkeypatch.setattr("shijin.data.formats.json_values.MAX_FILE_BYTES", 200)
+    with pytest.raises(InputError, match="line 1: one JSON value is over the limit"):
+        streamed("a.json")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+def test_memory_does_not_follow_the_size_of_the_file(name):
+    write_table(Path(name), ["id", "prompt"], ([number, "word " * 1000] for number in range(6000)))
+    tracemalloc.start()
+    count = sum(1 for _ in reader().stream(Path(name)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 6000 and peak < Path(name).stat().st_size / 3
+
+
+def test_parquet_columns_take_their_type_from_every_batch(tiny_blocks):
+    rows = [("a", None, None, [])] * 4 + [("b", 2, None, ["x"])] * 3
+    write_table(Path("a.parquet"), ["text", "score", "empty", "turns"], rows)
+    frame = polars.read_parquet("a.parquet")
+    assert frame.rows() == rows
+    assert frame.dtypes == [polars.String, polars.Int64, polars.String, polars.List(polars.String)]
+    write_table(Path("none.parquet"), ["text"], [])
+    assert polars.read_parquet("none.parquet").shape == (0, 1)
+    assert sorted(path.name for path in Path().iterdir()) == ["a.parquet", "none.parquet"]
+
+
+def test_a_stray_cell_far_away_is_named_instead_of_exhausting_memory():
+    book = workbook("a.xlsx", good=[["prompt"], ["a"]], stray=[["prompt"], ["b"]])
+    book["good"]["XFD1048576"].number_format = "0.0"  # Formatting alone takes no memory.
+    book["stray"]["XFD1048576"] = "x"
+    book.save("a.xlsx")
+    with pytest.raises(InputError, match=r"sheet stray: .*column XFD and row 1,048,576"):
+        cases("a.xlsx")
+    assert cases("a.xlsx", sheet="good")[0].turns == ("a",)

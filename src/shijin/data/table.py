@@ -3,13 +3,14 @@
 import hashlib
 import logging
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from shijin.data.columns import field_named, lay_out, parse_choices, plain, turn_number
+from shijin.data.columns import Layout, field_named, lay_out, parse_choices, plain, turn_number
 from shijin.data.formats import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS, MAX_COLUMNS, Grid, Line, read_grids
 from shijin.errors import InputError, some
-from shijin.files import read_bytes
+from shijin.files import InputFile
 from shijin.options import TableOptions
 
 log = logging.getLogger("shijin")
@@ -33,6 +34,21 @@ class Row(NamedTuple):
 class Table(NamedTuple):
     rows: list[Row]
     sha256: str
+
+
+class OpenTable(NamedTuple):
+    """The names of a table's columns, known before its rows are read. Numbered turns count as `turns`."""
+
+    fields: list[str]
+    tags: list[str]
+    rows: Iterator[Row]
+
+
+class _Sheet(NamedTuple):
+    place: str
+    grid: Grid
+    start: int
+    layout: Layout
 
 
 class Reader:
@@ -66,35 +82,15 @@ class Reader:
         )
         return next(wider, first)
 
-    def _rows(self, path: Path, grid: Grid, start: int, tag_sheet: bool) -> Iterator[Row]:
+    def _lay_out(self, path: Path, grid: Grid, start: int) -> _Sheet:
         place = f"{path}, sheet {grid.sheet}" if grid.sheet else str(path)
-        header = grid.lines[start][1]
+        header = grid.top[start][1]
         if sum(map(bool, header)) > MAX_COLUMNS:
             raise InputError(f"{place}: it has more columns than the limit of {MAX_COLUMNS:,}.")
-        layout = lay_out(place, header, self._wanted, self._choices)
-        for number, cells in grid.lines[start + 1 :]:
-            where = f"{place}, {grid.unit} {number}"
-            if cells == header and len(header) > 1:  # Files joined end to end repeat it.
-                continue
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise InputError(
-                    f"{where}: {len(cells)} cells under a header of {len(header)}. "
-                    "Put a cell that holds the separator in quotation marks."
-                )
-            if max(map(len, cells)) > MAX_CELL_CHARACTERS:
-                raise InputError(f"{where}: a cell is over the limit of {MAX_CELL_CHARACTERS:,} characters.")
-            cells += [""] * (len(header) - len(cells))
-            fields = {field: cells[index] for field, index in layout.fields.items()}
-            for field, index in layout.continued:
-                fields[field] += cells[index]
-            fields |= {field: rule.apply(cells[index]) for field, (index, rule) in layout.derived.items()}
-            tags = {tag: value for tag, index in layout.tags.items() if (value := cells[index].strip())}
-            if tag_sheet:
-                tags.setdefault("sheet", grid.sheet)
-            yield Row(where, grid.sheet, fields, [cells[index] for index in layout.turns], tags)
+        return _Sheet(place, grid, start, lay_out(place, header, self._wanted, self._choices))
 
     def _no_header(self, path: Path, grids: Sequence[Grid]) -> InputError:
-        tops = [cells for grid in grids for _, cells in grid.lines[:5]]
+        tops = [cells for grid in grids for _, cells in grid.top[:5]]
         if not tops:
             return InputError(f"{path}: the file is empty.")
         widest = max(tops, key=lambda cells: sum(map(bool, cells)))
@@ -108,27 +104,79 @@ class Reader:
             f"{field}=NAME."
         )
 
-    def read(self, path: Path) -> Table:
-        data = read_bytes(path)
-        grids = read_grids(
-            path, data, self._find_header, self._options.get("sheet"), self._options.get("encoding")
-        )
-        headers = [
-            self._find_header(grid.lines[:1] if grid.has_header_first else grid.lines) for grid in grids
-        ]
+    def _open(self, file: InputFile) -> OpenTable:
+        path = file.path
+        grids = read_grids(file, self._find_header, self._options.get("sheet"))
+        headers = [self._find_header(grid.top[:1] if grid.has_header_first else grid.top) for grid in grids]
         if all(start is None for start in headers):
             raise self._no_header(path, grids)
         tables = [(grid, start) for grid, start in zip(grids, headers, strict=True) if start is not None]
         if len(tables) > 1:
             tables = _without_notes(tables)
         if skipped := [
-            grid.sheet for grid in grids if grid.lines and all(grid is not used for used, _ in tables)
+            grid.sheet for grid in grids if grid.top and all(grid is not used for used, _ in tables)
         ]:
             log.warning("%s: left out %s, with no table to read. --sheet chooses one.", path, some(skipped))
-        rows = [row for grid, start in tables for row in self._rows(path, grid, start, len(tables) > 1)]
-        if not rows:
+        sheets = [self._lay_out(path, grid, start) for grid, start in tables]
+        rows = chain.from_iterable(_rows(sheet, len(sheets) > 1) for sheet in sheets)
+        if (first := next(rows, None)) is None:
             raise InputError(f"{path}: the table is empty: it has a header and no rows.")
-        return Table(rows, hashlib.sha256(data).hexdigest())
+        layouts = [sheet.layout for sheet in sheets]
+        fields = [field for layout in layouts for field in (*layout.fields, *layout.derived)]
+        tags = [tag for layout in layouts for tag in layout.tags]
+        if any(layout.turns for layout in layouts):
+            fields.append("turns")
+        if len(sheets) > 1:
+            tags.append("sheet")
+        return OpenTable(list(dict.fromkeys(fields)), list(dict.fromkeys(tags)), chain([first], rows))
+
+    def open(self, path: Path) -> OpenTable:
+        return self._open(InputFile(path, self._options.get("encoding")))
+
+    def stream(self, path: Path) -> Iterator[Row]:
+        """The rows of a file of any size. Only a workbook or a JSON array is held whole."""
+        return self.open(path).rows
+
+    def read(self, path: Path) -> Table:
+        # Holding the bytes makes sure that the hash is of the very rows that were read.
+        file = InputFile(path, self._options.get("encoding"), hold=True)
+        return Table(list(self._open(file).rows), hashlib.sha256(file.whole()).hexdigest())
+
+
+def _rows(sheet: _Sheet, tag_sheet: bool) -> Iterator[Row]:
+    grid, layout, header = sheet.grid, sheet.layout, sheet.grid.top[sheet.start][1]
+    place, width = f"{sheet.place}, {grid.unit}", len(header)
+    field_columns, tag_columns = list(layout.fields.items()), list(layout.tags.items())
+    derived_columns = list(layout.derived.items())
+    # This runs for every row of every table, and in Python 3.11 plain loops beat comprehensions.
+    for number, cells in chain(grid.top[sheet.start + 1 :], grid.rest):
+        where = f"{place} {number}"
+        if cells == header and width > 1:  # Files joined end to end repeat it.
+            continue
+        if len(cells) != width:
+            if "".join(cells[width:]).strip():
+                raise InputError(
+                    f"{where}: {len(cells)} cells under a header of {width}. "
+                    "Put a cell that holds the separator in quotation marks."
+                )
+            cells += [""] * (width - len(cells))
+        for cell in cells:
+            if len(cell) > MAX_CELL_CHARACTERS:
+                raise InputError(f"{where}: a cell is over the limit of {MAX_CELL_CHARACTERS:,} characters.")
+        fields, tags = {}, {}
+        for field, index in field_columns:
+            fields[field] = cells[index]
+        for field, index in layout.continued:
+            fields[field] += cells[index]
+        for field, (index, rule) in derived_columns:
+            fields[field] = rule.apply(cells[index])
+        for tag, index in tag_columns:
+            if value := cells[index].strip():
+                tags[tag] = value
+        if tag_sheet:
+            tags.setdefault("sheet", grid.sheet)
+        turns = [cells[index] for index in layout.turns] if layout.turns else []
+        yield Row(where, grid.sheet, fields, turns, tags)
 
 
 def _without_notes(tables: list[tuple[Grid, int]]) -> list[tuple[Grid, int]]:
@@ -139,11 +187,11 @@ def _without_notes(tables: list[tuple[Grid, int]]) -> list[tuple[Grid, int]]:
     """
 
     def is_glossary(grid: Grid, start: int) -> bool:
-        firsts = [next(cell for cell in cells if cell.strip()) for _, cells in grid.lines]
+        firsts = [next(cell for cell in cells if cell.strip()) for _, cells in grid.top]
         return bool(field_named(firsts[start])) and sum(bool(field_named(cell)) for cell in firsts[:20]) > 1
 
     def is_vague(grid: Grid, start: int) -> bool:
-        named = {field_named(cell) for cell in grid.lines[start][1]}
+        named = {field_named(cell) for cell in grid.top[start][1]}
         return "text" in named and not named & {"prompt", "turns", "reply", "label"}
 
     tables = [table for table in tables if not is_glossary(*table)] or tables

@@ -1,8 +1,13 @@
 """Write rows as a table in which text stays text."""
 
 import csv
-from collections.abc import Callable, Iterable, Sequence
+import io
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -16,6 +21,7 @@ Rows = Iterable[Sequence[object]]
 
 EXCEL_CELL_CHARACTERS = 32_767
 EXCEL_ROWS = 1_048_576
+PARQUET_BATCH_ROWS = 20_000
 
 
 def _jsonl(path: Path, columns: Sequence[str], rows: Rows) -> None:
@@ -23,12 +29,18 @@ def _jsonl(path: Path, columns: Sequence[str], rows: Rows) -> None:
         file.writelines(msgspec.json.encode(dict(zip(columns, row, strict=True))) + b"\n" for row in rows)
 
 
+def _shielded(value: object) -> str:
+    text = value if isinstance(value, str) else cell_text(value)
+    # Most cells begin with a letter or a digit, and so are spared the search for a formula.
+    return text if text[:1].isalnum() or not text else shield_formula(text)
+
+
 def _delimited(separator: str, path: Path, columns: Sequence[str], rows: Rows) -> None:
     # Without the byte order mark, Chinese Excel reads the file as GB18030.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, delimiter=separator)
         writer.writerow(map(shield_formula, columns))
-        writer.writerows([shield_formula(cell_text(value)) for value in row] for row in rows)
+        writer.writerows(map(_shielded, row) for row in rows)
 
 
 def _xlsx(path: Path, columns: Sequence[str], rows: Rows) -> None:
@@ -44,7 +56,7 @@ def _xlsx(path: Path, columns: Sequence[str], rows: Rows) -> None:
                     "Excel holds 1,048,576 rows, and there are more. Use .csv, .jsonl or .parquet."
                 )
             for name, value in zip(columns, row, strict=True):
-                if isinstance(value, int | float):
+                if isinstance(value, int | float) and not isinstance(value, bool):
                     sheet.write_number(number, position[name], value)
                     continue
                 # Excel would cut a long text, so it goes on in further columns. An emoji counts as two.
@@ -59,11 +71,33 @@ def _xlsx(path: Path, columns: Sequence[str], rows: Rows) -> None:
 
 
 def _parquet(path: Path, columns: Sequence[str], rows: Rows) -> None:
+    """A column's type is known only after its last row, so the batches wait on the disk until then."""
     import polars
+    from polars.io.plugins import register_io_source
 
-    frame = polars.DataFrame(list(rows), schema=list(columns), orient="row", infer_schema_length=None)
-    with path.open("wb") as file:
-        frame.with_columns(polars.col(polars.Null).cast(polars.String)).write_parquet(file)
+    remaining, shape = iter(rows), polars.DataFrame(schema=dict.fromkeys(columns, polars.Null))
+    with tempfile.TemporaryDirectory(prefix=path.name, dir=path.parent) as folder:
+        parts: list[Path] = []
+        while batch := list(islice(remaining, PARQUET_BATCH_ROWS)):
+            frame = polars.DataFrame(batch, schema=list(columns), orient="row", infer_schema_length=None)
+            shape = polars.concat([shape, frame.clear()], how="vertical_relaxed")
+            parts.append(Path(folder, str(len(parts))))
+            frame.write_ipc(packed := io.BytesIO(), compression="lz4")
+            parts[-1].write_bytes(packed.getbuffer())
+        schema = shape.with_columns(polars.col(polars.Null).cast(polars.String)).schema
+
+        def frames(*_: object) -> Iterator[polars.DataFrame]:
+            return (polars.read_ipc(part.read_bytes()).cast(schema) for part in parts)
+
+        try:
+            with path.open("wb") as file:
+                whole = register_io_source(frames, schema=schema)
+                whole.sink_parquet(file, row_group_size=PARQUET_BATCH_ROWS)
+        except polars.exceptions.ComputeError as error:
+            # Polars tells of a full disk only in the words of its message.
+            if code := re.search(r"os error (\d+)", str(error)):
+                raise OSError(int(code[1]), os.strerror(int(code[1]))) from None
+            raise
 
 
 _WRITERS: dict[str, Callable[[Path, Sequence[str], Rows], None]] = {

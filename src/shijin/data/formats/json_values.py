@@ -1,0 +1,123 @@
+"""JSON and JSONL. Both are a stream of values, and each is often saved under the other's name."""
+
+import json
+import re
+from collections.abc import Generator, Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from shijin.data.columns import field_named
+from shijin.data.formats.grid import MAX_COLUMNS, Grid, Line, cell_text
+from shijin.errors import InputError, some
+from shijin.files import MAX_FILE_BYTES, InputFile
+from shijin.text.reasoning import storable
+
+Numbered = tuple[int, Any]
+
+_NOT_BLANK = re.compile(r"\S")
+
+
+def _one_value_a_line(text: str, first_line: int) -> list[Numbered] | None:
+    """The usual layout, which msgspec reads several times faster."""
+    decode = msgspec.json.Decoder().decode
+    try:
+        return [(line, decode(part)) for line, part in enumerate(text.split("\n"), first_line) if part]
+    except (msgspec.DecodeError, RecursionError, ValueError):
+        return None
+
+
+def _any_layout(path: Path, text: str, first_line: int, is_last: bool) -> Generator[Numbered, None, int]:
+    """Yield the whole values, and return where an unfinished one starts."""
+    decoder, line, start, end = json.JSONDecoder(), first_line, 0, 0
+    while following := _NOT_BLANK.search(text, end):
+        line += text.count("\n", start, following.start())
+        start = following.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            if error.pos == len(text) and not is_last:
+                return start
+            raise InputError(
+                f"{path}, line {first_line + error.lineno - 1}: not valid JSON: {error.msg}."
+            ) from None
+        except (RecursionError, ValueError):
+            raise InputError(
+                f"{path}, line {line}: the JSON is nested too deeply, or has too long a number."
+            ) from None
+        yield line, value
+    return len(text)
+
+
+def _values(file: InputFile) -> Iterator[Numbered]:
+    blocks, line, unfinished = file.text_blocks(), 1, ""
+    while True:
+        # An unfinished value is parsed again from its start, so much more is read before each try.
+        parts, size = [unfinished], len(unfinished)
+        for block in blocks:
+            parts.append(block)
+            size += len(block)
+            if size >= min(8 * len(unfinished), MAX_FILE_BYTES):
+                break
+        text, is_last = "".join(parts), len(parts) == 1
+        if (values := _one_value_a_line(text, line)) is None:
+            end = yield from _any_layout(file.path, text, line, is_last)
+        else:
+            yield from values
+            end = len(text)
+        if is_last:
+            return
+        line, unfinished = line + text.count("\n", 0, end), text[end:]
+        if len(unfinished) >= MAX_FILE_BYTES:
+            raise InputError(
+                f"{file.path}, line {line}: one JSON value is over the limit of 1 GiB. Use JSONL."
+            )
+
+
+def _objects(path: Path, values: Iterable[Numbered], unit: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, value in values:
+        if isinstance(value, dict):
+            yield number, value
+        elif isinstance(value, str):
+            yield number, {"prompt": value}
+        else:
+            raise InputError(f'{path}, {unit} {number}: expected an object, such as {{"prompt": "..."}}.')
+
+
+def _lines(path: Path, values: Iterable[Numbered], again: Iterable[Numbered], unit: str) -> Iterator[Line]:
+    """The last object may bring a new key, so the header takes a pass of its own."""
+    keys = list(dict.fromkeys(chain.from_iterable(record for _, record in _objects(path, values, unit))))
+    if len(keys) > MAX_COLUMNS:
+        raise InputError(f"{path}: it has {len(keys):,} different keys, and the limit is {MAX_COLUMNS:,}.")
+    if keys:
+        yield 0, list(map(storable, keys))
+    for number, record in _objects(path, again, unit):
+        cells = list(map(cell_text, map(record.get, keys)))
+        if joined := "".join(cells):
+            yield number, cells if storable(joined) == joined else list(map(storable, cells))
+
+
+def _unwrapped(path: Path, whole: object) -> object:
+    """The list of records in an object such as {"version": 1, "items": [...]}."""
+    if not isinstance(whole, dict) or any(field_named(key) == "turns" for key in whole):
+        return whole
+    lists = [
+        key
+        for key, value in whole.items()
+        if value and isinstance(value, list) and isinstance(value[0], dict)
+    ]
+    if len(lists) > 1:
+        raise InputError(f"{path}: it holds several lists ({some(lists)}). Save one of them by itself.")
+    return whole[lists[0]] if lists else whole
+
+
+def read_json(file: InputFile) -> Grid:
+    values = _values(file)
+    first = list(islice(values, 2))
+    if len(first) == 1 and isinstance(items := _unwrapped(file.path, first[0][1]), list):
+        lines = _lines(file.path, enumerate(items, 1), enumerate(items, 1), "item")
+        return Grid(lines, unit="item", has_header_first=True)
+    lines = _lines(file.path, chain(first, values), _values(file), "line")
+    return Grid(lines, unit="line", has_header_first=True)
