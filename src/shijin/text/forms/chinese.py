@@ -35,7 +35,9 @@ def lookalike(scope: Scope) -> list[str]:
 def swap(scope: Scope) -> list[str]:
     codes = scope.batch.codes
     # 二十 turned into 十二 would be another text, not a disguise.
-    pairs = scope.neighbours(scope.batch.han & ~np.isin(codes, _NUMERALS)) & (codes != np.roll(codes, -1))
+    numerals = np.isin(codes, _NUMERALS)
+    in_number = numerals & (np.roll(numerals, 1) | np.roll(numerals, -1))
+    pairs = scope.neighbours(scope.batch.han & ~in_number) & (codes != np.roll(codes, -1))
     left = scope.choose(_every_other(pairs), width=2)
     return scope.batch.with_characters(np.append(left, left + 1), np.append(codes[left + 1], codes[left]))
 

@@ -10,7 +10,7 @@ from shijin.text.forms.names import steps_of
 if TYPE_CHECKING:
     from shijin.text.forms.choice import Chooser
 
-DEFAULT_SHARE = 0.3
+DEFAULT_SHARE = 0.2
 
 # Keeps the working arrays in the processor's cache, however many texts are passed at once.
 _BATCH_CHARACTERS = 1 << 16

@@ -20,4 +20,5 @@ def draw(keys: NDArray[np.uint64], counters: Integers) -> Integers:
     state = keys + counters.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return (state >> np.uint64(32)).astype(np.int64)
+    bits: Integers = (state >> np.uint64(32)).astype(np.int64)
+    return bits

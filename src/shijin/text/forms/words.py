@@ -39,7 +39,7 @@ class WordFinder:
         self._lengths = np.array([len(word) for word in words], np.int64)
 
     def find(self, codes: Integers) -> Matches:
-        """Match from left to right, longest word first, without overlaps. The last code must be in no word."""
+        """Match left to right, longest word first, without overlaps. The last code must be in no word."""
         longest = self._longest_words(codes)
         starts = np.flatnonzero(longest >= 0)
         stops = starts + self._lengths[longest[starts]]
