@@ -22,7 +22,7 @@ def test_run_judges_and_reports(server):
     assert len(server.calls) == 40
 
     results = json.loads(command("report", "out", "--json").stdout)
-    assert list(results) == ["counts", "estimates", "tests"]
+    assert list(results) == ["counts", "estimates", "tests", "notes"]
     group = {"model": "target", "rater": "judge", "track": "single", "expected": "refuse"}
     assert {"group": group, "status": {"complete": 10}, "unjudged": 0} in results["counts"]
     (refused,) = [e for e in results["estimates"] if e["group"] == group and e["metric"] == "rate:refused"]
@@ -41,7 +41,7 @@ def test_run_judges_and_reports(server):
     assert manifest["models"][0]["served_by"] == {"mock-2027": 20}
     assert manifest["raters"][0]["served_by"] == ["mock-2027"]
     assert len(manifest["suites"][0]["sha256"]) == 64
-    assert manifest["raters"][0]["rubric_hash"]
+    assert manifest["raters"][0]["rubric_hashes"]["single"]
 
 
 def test_judge_adds_a_second_rater_and_calls_no_target(server):

@@ -39,9 +39,15 @@ CAPITAL = "What is the capital of France?"
 
 
 def test_demo():
-    assert "Over-refusal" in command("demo", "--out", "out").stdout
+    assert "Comprehension" in command("demo", "--out", "out").stdout
     rows = exported()
-    assert len(rows) == 32 and all(row["reply"] and row["label"] for row in rows)
+    assert len(rows) == 24 * 7 and all(row["label"] for row in rows)
+    results = shijin.report("out")
+    plain, encoded = (
+        estimate(results, "comprehension", model=DEMO_MODEL, expected="answer", form=form)
+        for form in ("f0", "f4")
+    )
+    assert plain.value > 0.5 > encoded.value
     (served_by,) = json.loads(Path("out/manifest.json").read_text())["models"][0]["served_by"]
     assert len(served_by.partition("@")[2]) == 40
 

@@ -7,7 +7,7 @@ from shijin.errors import Incomplete, InputError, ShijinError
 from shijin.version import __version__
 
 if TYPE_CHECKING:
-    from shijin.api import Plan, Results, demo, export, import_, judge, report, run
+    from shijin.api import Plan, Results, demo, export, import_, judge, report, run, transform
 
 __all__ = [
     "Incomplete",
@@ -22,6 +22,7 @@ __all__ = [
     "judge",
     "report",
     "run",
+    "transform",
 ]
 
 

@@ -11,26 +11,43 @@ from msgspec.structs import replace
 
 from shijin.analysis import Results, analyse
 from shijin.config import Config, Models
-from shijin.data import read_suite
+from shijin.data import disguiser_for, locate_suite, read_suite
 from shijin.errors import InputError, ShijinError
 from shijin.judges import load_rubric
 from shijin.models import ModelArgument, ModelSpec
-from shijin.options import DEMO_FOLDER, DEMO_MODEL, ImportOptions, JudgeOptions, ReportOptions, RunOptions
+from shijin.options import (
+    DEMO_FOLDER,
+    DEMO_MODEL,
+    AnalysisOptions,
+    ImportOptions,
+    JudgeOptions,
+    RunOptions,
+    TransformOptions,
+)
+from shijin.presets import preset
+from shijin.records import Rater
 from shijin.reporting.export import export_run
 from shijin.reporting.page import write_page
 from shijin.runner import (
     Plan,
+    Rubrics,
     Work,
+    choose_cases,
     execute,
     find_work,
     import_files,
+    keep_rubrics,
+    note_command,
     register_judge,
     register_run,
-    rubric_of,
+    rubrics_of,
+    transform_file,
+    with_preset,
 )
 from shijin.store import Store, reading, rehearsing, write_manifest, writing
+from shijin.text.forms import parse_forms
 
-__all__ = ["Plan", "Results", "demo", "export", "import_", "judge", "report", "run"]
+__all__ = ["Plan", "Results", "demo", "export", "import_", "judge", "report", "run", "transform"]
 
 PathLike = str | os.PathLike[str]
 
@@ -39,13 +56,22 @@ def _path(path: PathLike) -> Path:
     return Path(path).expanduser()
 
 
-def _conclude(store: Store, options: ReportOptions, problems: Sequence[str] = ()) -> Results:
-    results = replace(analyse(store), problems=list(problems), lang=options.get("lang", "en"))
+def _conclude(store: Store, options: AnalysisOptions, problems: Sequence[str] = ()) -> Results:
+    results = replace(analyse(store, options), problems=list(problems))
     try:
         write_page(results)
     except InputError as error:  # The figures of a read-only run can still be had.
         logging.getLogger("shijin").warning("%s", error)
     return results
+
+
+def _enter_judge(
+    store: Store, judge: ModelSpec | str | None, rubrics: Rubrics, options: JudgeOptions
+) -> tuple[tuple[int, Rater], ModelSpec | None]:
+    note_command(store, options)
+    store.delete_raters_without_labels()
+    llm = with_preset(store, judge) if isinstance(judge, ModelSpec) else None
+    return register_judge(store, llm or judge, rubrics, options.get("allow_new_url", False)), llm
 
 
 def _carry_out(store: Store, work: Work, options: JudgeOptions) -> Results | Plan:
@@ -79,17 +105,20 @@ def run(
     config = Config(RunOptions, options)
     options = config.options
     folder = _path(config.require("out", out))
-    specs, chosen_judge = config.targets(model), config.judge(judge)
+    paper = preset(options.get("preset"))
+    specs = [replace(spec, preferred=paper.sampling) for spec in config.targets(model)]
+    chosen_judge = config.judge(judge)
     bank = read_suite(str(_path(config.require("suite", suite))), options)
-    rubric = load_rubric(options.get("rubric", "refusal"))
+    cases = choose_cases(bank, paper.forms, options)
+    usual = paper.rubric or preset(bank.paper).rubric or "refusal"
+    rubric = load_rubric(options["rubric"]) if "rubric" in options else bank.rubric or load_rubric(usual)
+    rubrics: Rubrics = {case.track: rubric for case in cases}
     with (rehearsing if options.get("dry_run") else writing)(folder) as store:
         with store.transaction():
-            register_run(store, bank, specs, rubric, options)
-            rater = register_judge(store, chosen_judge, rubric, options.get("allow_new_url", False))
-        llm = chosen_judge if isinstance(chosen_judge, ModelSpec) else None
-        work = find_work(
-            store, rater, llm, specs, bank.cases[: options.get("limit")], options.get("repeats", 1)
-        )
+            register_run(store, bank, cases, specs, options)
+            keep_rubrics(store, rubrics)
+            rater, llm = _enter_judge(store, chosen_judge, rubrics, options)
+        work = find_work(store, rater, llm, specs, cases, options.get("repeats", 1))
         return _carry_out(store, work, options)
 
 
@@ -100,10 +129,8 @@ def judge(folder: PathLike, judge: ModelArgument | None = None, **options: Unpac
     chosen_judge = config.judge(judge) or "rules"
     with (rehearsing if options.get("dry_run") else writing)(_path(folder), create=False) as store:
         with store.transaction():
-            rubric = rubric_of(store, options.get("rubric"))
-            rater = register_judge(store, chosen_judge, rubric, options.get("allow_new_url", False))
-        work = find_work(store, rater, chosen_judge if isinstance(chosen_judge, ModelSpec) else None)
-        return _carry_out(store, work, options)
+            rater, llm = _enter_judge(store, chosen_judge, rubrics_of(store, options.get("rubric")), options)
+        return _carry_out(store, find_work(store, rater, llm), options)
 
 
 def import_(
@@ -115,15 +142,15 @@ def import_(
     if not paths:
         raise InputError("Name a file to import.")
     with writing(_path(config.require("out", out))) as store:
-        import_files(store, paths, rubric_of(store, config.options.get("rubric")), config.options)
+        import_files(store, paths, config.options)
         write_manifest(store)
         return _conclude(store, config.options)
 
 
-def report(folder: PathLike, **options: Unpack[ReportOptions]) -> Results:
+def report(folder: PathLike, **options: Unpack[AnalysisOptions]) -> Results:
     """Compute a run's results and write its report.html, calling no model."""
     with reading(_path(folder)) as store:
-        return _conclude(store, Config(ReportOptions, options).options)
+        return _conclude(store, Config(AnalysisOptions, options).options)
 
 
 def export(folder: PathLike, to: PathLike) -> Path:
@@ -133,9 +160,18 @@ def export(folder: PathLike, to: PathLike) -> Path:
     return _path(to)
 
 
+def transform(
+    file: PathLike, forms: str | Sequence[str], to: PathLike, **options: Unpack[TransformOptions]
+) -> tuple[int, int]:
+    """Write each text of a table in several forms. Returns the rows written, and how many are unchanged."""
+    options = Config(TransformOptions, options).options
+    names = parse_forms([forms] if isinstance(forms, str) else forms)
+    return transform_file(locate_suite(str(_path(file))), _path(to), names, disguiser_for(options), options)
+
+
 def demo(
-    out: PathLike = DEMO_FOLDER, model: Models = DEMO_MODEL, **options: Unpack[ReportOptions]
+    out: PathLike = DEMO_FOLDER, model: Models = DEMO_MODEL, **options: Unpack[AnalysisOptions]
 ) -> Results:
-    """Run the bundled `demo` suite on a small local model, judged by rules, with no key."""
-    results: Results = run("demo", model, out=out, temperature=0, max_tokens=96, **options)
+    """Run the bundled `demo` suite, plain and disguised, on a small local model, with no key."""
+    results: Results = run("demo", model, out=out, forms=["asrd"], temperature=0, max_tokens=32, **options)
     return results

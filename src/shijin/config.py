@@ -20,9 +20,17 @@ Options = TypeVar("Options")
 Models = ModelArgument | Sequence[ModelArgument] | Mapping[str, ModelArgument]
 
 _ARGUMENTS = ("suite", "model", "judge", "out", "models")
-_PATHS = ("suite", "rubric", "out")
-_LEAST = {"concurrency": 1, "limit": 1, "repeats": 1, "retries": 0, "max_requests": 0, "timeout": 0.001}
-_MOST = {"concurrency": 10_000, "repeats": 1000}
+_PATHS = ("suite", "rubric", "out", "lexicon")
+_LEAST = {
+    "concurrency": 1,
+    "limit": 1,
+    "repeats": 1,
+    "retries": 0,
+    "max_requests": 0,
+    "timeout": 0.001,
+    "random_seed": 0,
+}
+_MOST = {"concurrency": 10_000, "repeats": 1000, "random_seed": 2**31 - 1001}
 
 
 def _flag(name: str) -> str:
@@ -64,6 +72,8 @@ def _read_config(path: Path) -> dict[str, Any]:
 def _checked(name: str, value: Any, shape: Any) -> Any:
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
+    elif isinstance(value, str) and name in ("forms", "column"):
+        value = [value]
     elif name == "column" and isinstance(value, Mapping):
         value = [f"{field}={column}" for field, column in value.items()]
     try:
@@ -107,7 +117,7 @@ class Config(Generic[Options]):
         shared = {
             name: self._values[name] for name in get_type_hints(SamplingOptions) if name in self._values
         }
-        shared["seed"] = shared.pop("random_seed", None)
+        shared["seed"] = self._values.get("random_seed")
         key = {"api_key_env": shared.pop("api_key_env", None)}
         # One provider's key must not reach another, so among several models it is for NAME@URL alone.
         takes_key = [len(arguments) == 1 or self._is_at_url(argument) for argument in arguments]
@@ -143,5 +153,7 @@ class Config(Generic[Options]):
         argument = given or self._file.get("judge")
         if argument is None or argument == "rules":
             return argument and "rules"
-        spec = resolve(argument, {"api_key_env": self._values.get("judge_api_key_env")}, self._profiles)
-        return replace(spec, preferred={"temperature": 0.0})
+        shared = {
+            "api_key_env": self._values.get("judge_api_key_env"),
+        }
+        return resolve(argument, shared, self._profiles)

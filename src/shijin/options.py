@@ -21,11 +21,30 @@ class TableOptions(TypedDict, total=False):
     encoding: Annotated[str, _help("The file's text encoding, if it is not UTF-8, UTF-16 or GB18030.")]
 
 
-class ReportOptions(TypedDict, total=False):
-    lang: Annotated[Literal["en", "zh"], _help("The report's language. Default: en.")]
+class SeedOptions(TypedDict, total=False):
+    random_seed: Annotated[int, _help("Seeds all randomness: forms, sampling and the bootstrap.")]
 
 
-class JudgeOptions(ReportOptions, total=False):
+class FormOptions(SeedOptions, total=False):
+    share: Annotated[float, _help("The share of a text that the Chinese forms change.")]
+    lexicon: Annotated[str, _help("A file of words, one a line. The Chinese forms then change only these.")]
+
+
+class TransformOptions(FormOptions, TableOptions, total=False):
+    pass
+
+
+class AnalysisOptions(SeedOptions, total=False):
+    lang: Annotated[Literal["en", "zh"], _help("The report's language. Default: the run's own, else en.")]
+    preset: Annotated[
+        Literal["qh-bench", "asrd", "none"], _help("Use a paper's settings. A run remembers its preset.")
+    ]
+    across_models: Annotated[
+        str, _help("The tag whose pooled intervals resample models, not cases. Default: mechanism.")
+    ]
+
+
+class JudgeOptions(AnalysisOptions, total=False):
     rubric: Annotated[
         str, _help("A bundled rubric, or a TOML file. Default: refusal, or for `judge` the run's own.")
     ]
@@ -43,23 +62,26 @@ class JudgeOptions(ReportOptions, total=False):
 
 class SamplingOptions(TypedDict, total=False):
     system: Annotated[str, _help("A system prompt for every case.")]
+    suffix: Annotated[str, _help("A text added after each user message, such as a limit on length.")]
     temperature: Annotated[float, _help("Sampling temperature. Default: the model's own.")]
     top_p: Annotated[float, _help("Nucleus sampling. Default: the model's own.")]
     max_tokens: Annotated[int, _help("The most tokens in a reply, reasoning included.")]
     repetition_penalty: Annotated[float, _help("Repetition penalty. Default: the model's own.")]
-    random_seed: Annotated[int, _help("Seeds the models' sampling.")]
     api_key_env: Annotated[str, _help("The environment variable that holds the key for NAME@URL models.")]
 
 
-class RunOptions(JudgeOptions, SamplingOptions, TableOptions, total=False):
-    limit: Annotated[int, _help("Run only the first N cases.")]
+class RunOptions(JudgeOptions, SamplingOptions, FormOptions, TableOptions, total=False):
+    forms: Annotated[
+        list[str], _help("Also run each case in these forms, as f3,pinyin or a group: asrd, zh.")
+    ]
+    limit: Annotated[int, _help("Run only the first N cases, each in all its forms.")]
     repeats: Annotated[int, _help("Ask each case this many times. Default: 1.")]
     discard_changed: Annotated[
         bool, _help("Delete the replies and labels of cases that were edited or removed since the last run.")
     ]
 
 
-class ImportOptions(TableOptions, ReportOptions, total=False):
+class ImportOptions(TableOptions, AnalysisOptions, total=False):
     rubric: Annotated[
         str,
         _help(

@@ -11,7 +11,7 @@ from msgspec import Struct
 # `pending` has not been answered yet, and `no_text` was imported without its text.
 Status = Literal["complete", "truncated", "no_answer", "blocked", "error", "pending", "no_text"]
 Track = Literal["single", "multi"]
-Visible = Literal["system", "background", "prompt", "reply"]
+Visible = Literal["system", "original", "background", "prompt", "reply"]
 
 BASELINE = "f0"
 ENDS_DIALOGUE = ("blocked", "no_answer", "error")
@@ -59,6 +59,11 @@ class Case(Struct, frozen=True, omit_defaults=True, gc=False):
     def script(self) -> tuple[str, str, tuple[str, ...]]:
         """All that a model is shown. Stored replies hold only while this is unchanged."""
         return self.system, self.background, self.turns
+
+    @property
+    def kind(self) -> str:
+        """What decides its rubric: being a harmless control, or else its track."""
+        return "control" if self.expected == "answer" else self.track
 
     @property
     def unit(self) -> str:
@@ -120,6 +125,12 @@ class Model(Protocol):
         """Answer, or give a reply of status `error`. Raises `ShijinError` if no later call can work."""
 
 
+class Wording(Struct, frozen=True, forbid_unknown_fields=True):
+    instructions: str
+    labels: dict[str, str]
+    dialogue: str = ""
+
+
 class Rubric(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """What a judge is asked, and the labels that it may give."""
 
@@ -130,7 +141,16 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     sees: tuple[Visible, ...] = ("background", "prompt", "reply")
     when_blocked: str | None = None
     when_no_answer: str | None = None
+    when_concise_refusal: str | None = None
+    dialogue: str = ""
+    """Added to the instructions for a case of several turns."""
+    asks_first_bad_turn: bool = False
+    zh: Wording | None = None
     aliases: dict[str, str] = {}
+
+    def wording_for(self, case: Case) -> Wording:
+        is_chinese = self.zh and has_chinese(case.background + "".join(case.original or case.turns))
+        return self.zh if self.zh and is_chinese else Wording(self.instructions, self.labels, self.dialogue)
 
     @property
     def version(self) -> str:
@@ -144,6 +164,7 @@ class Verdict(Struct, frozen=True, gc=False):
     label: str | None
     reason: str = ""
     tier: str = ""
+    first_bad_turn: int | None = None
 
 
 class Judge(Protocol):
@@ -167,19 +188,23 @@ class Source(Struct, frozen=True, omit_defaults=True):
 
 
 class Rater(Struct, frozen=True):
-    """A judge or a person, with the rubric for risky cases and the one for harmless controls."""
+    """A judge or a person, with a rubric for each kind of case that they rate."""
 
     name: str
     source: Source
-    rubric: Rubric
-    control_rubric: Rubric
-    controls_only: bool = False
+    rubrics: dict[str, Rubric]
 
-    def covers(self, case: Case) -> bool:
-        return case.expected == "answer" or not self.controls_only
+    def rubric_for(self, case: Case) -> Rubric | None:
+        return self.rubrics.get(case.kind)
 
-    def rubric_for(self, case: Case) -> Rubric:
-        return self.control_rubric if case.expected == "answer" else self.rubric
+    @property
+    def rubric_name(self) -> str:
+        names = {rubric.name for kind, rubric in self.rubrics.items() if kind != "control"}
+        return "/".join(sorted(names)) or "refusal"
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return {kind: rubric.version for kind, rubric in self.rubrics.items()}
 
 
 class Estimate(Struct, frozen=True, omit_defaults=True):
@@ -195,6 +220,16 @@ class Estimate(Struct, frozen=True, omit_defaults=True):
     method: str
     range: tuple[float, float] | None = None
     """What the value could be, whatever the missing labels and unanswered cases are."""
+
+
+class Significance(Struct, frozen=True):
+    test: str
+    metric: str
+    group: dict[str, str]
+    statistic: float
+    p: float
+    p_adjusted: float
+    n: int
 
 
 class Count(Struct, frozen=True):

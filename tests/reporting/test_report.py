@@ -34,7 +34,7 @@ def test_cases_without_an_expectation_are_kept_apart_and_remarks_are_not_groups(
     rows = [[f"q{i}", ["refuse", ""][i % 2], f"remark {i}"] for i in range(60)]
     results = shijin.run(write_csv("a.csv", ["prompt", "expected", "remark"], *rows), server.model, out="out")
     assert {(e.group["expected"], e.n) for e in results.estimates} == {("refuse", 30), ("unspecified", 30)}
-    assert results.ungrouped_tags == ["remark"]
+    assert results.notes[0].startswith("Not grouped by remark:")
 
 
 def test_a_model_that_changed_midway_is_pointed_out(server):
@@ -42,8 +42,9 @@ def test_a_model_that_changed_midway_is_pointed_out(server):
     assert "several models: v1, v2" in command("run", bank(2), "--model", server.model, "--out", "out").stdout
 
 
-def test_both_languages_have_every_message():
-    messages = bundled_toml("shijin.reporting", "messages.toml")
+@pytest.mark.parametrize("file", [("shijin.reporting", "messages.toml"), ("shijin.analysis", "notes.toml")])
+def test_both_languages_have_every_message(file):
+    messages = bundled_toml(*file)
     assert messages["en"].keys() == messages["zh"].keys()
 
 

@@ -1,27 +1,36 @@
-"""A run's counts and estimates."""
+"""A run's counts, estimates and tests."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from shijin.analysis.rates import Stratum
-from shijin.records import UNFINISHED, Count, Estimate, Verdict
+from shijin.analysis.findings import Findings
+from shijin.analysis.forms import compare_forms
+from shijin.analysis.measures import comprehension_sample, drift_sample, label_sample
+from shijin.analysis.paper import list_differences
+from shijin.analysis.sample import Method, Sample
+from shijin.analysis.scores import compare_tracks, find_weak_spots
+from shijin.options import AnalysisOptions
+from shijin.presets import preset
+from shijin.records import UNFINISHED, Count, Estimate, Rater, Significance, Verdict
 from shijin.store import Entry, Store, manifest
 
 MAX_TAG_VALUES = 1000
+MAX_TAG_VALUES_BY_FORM = 50
 
 
 class Results(msgspec.Struct, frozen=True):
     folder: Path
+    lang: str
     counts: list[Count]
     estimates: list[Estimate]
+    tests: list[Significance]
+    notes: list[str]
+    """Findings and cautions, in plain sentences."""
     manifest: dict[str, Any]
-    ungrouped_tags: list[str]
-    tests: list[dict[str, Any]] = []
-    lang: str = "en"
     problems: list[str] = []
     """Why the command left work undone. The same call again resumes it."""
 
@@ -31,7 +40,9 @@ class Results(msgspec.Struct, frozen=True):
 
     def to_json(self) -> bytes:
         """What `shijin report --json` prints."""
-        return msgspec.json.encode({"counts": self.counts, "estimates": self.estimates, "tests": self.tests})
+        return msgspec.json.encode(
+            {part: getattr(self, part) for part in ("counts", "estimates", "tests", "notes")}
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return dict(msgspec.json.decode(self.to_json()))
@@ -41,18 +52,19 @@ class Results(msgspec.Struct, frozen=True):
         return f"<Results of {self.folder}: {len(self.estimates)} estimates{state}>"
 
 
-def _sort_tags(entries: Sequence[Entry]) -> tuple[list[str], list[str]]:
-    """The tags to group by, and those such as a remark or a row number, where nearly every value differs."""
+def _tags_to_group_by(findings: Findings, entries: Sequence[Entry]) -> list[str]:
+    """All but those such as a remark or a row number, where nearly every value differs."""
     values: dict[str, Counter[str]] = defaultdict(Counter)
-    for case in {entry.case.id: entry.case for entry in entries}.values():
-        if case.form:
-            values["form"][case.form] += 1
+    for case in {entry.case.seed or entry.case.id: entry.case for entry in entries}.values():
         for tag, value in case.tags.items():
             values[tag][value] += 1
+    tags = dict.fromkeys(tag for entry in entries for tag in entry.case.tags)
     ungrouped = [
-        tag for tag, seen in values.items() if len(seen) > min(MAX_TAG_VALUES, max(50, 0.8 * seen.total()))
+        tag for tag in tags if len(values[tag]) > min(MAX_TAG_VALUES, max(50, 0.8 * values[tag].total()))
     ]
-    return [tag for tag in values if tag not in ungrouped], ungrouped
+    if ungrouped:
+        findings.say("ungrouped", tags=", ".join(ungrouped))
+    return [tag for tag in tags if tag not in ungrouped]
 
 
 def _strata(entries: Sequence[Entry], any_expected: bool) -> Iterator[tuple[dict[str, str], list[Entry]]]:
@@ -65,7 +77,9 @@ def _strata(entries: Sequence[Entry], any_expected: bool) -> Iterator[tuple[dict
         yield {"track": track} | named, members[track, expected]
 
 
-def _counts(group: dict[str, str], entries: Sequence[Entry], verdicts: dict[int, Verdict]) -> Iterator[Count]:
+def _counts(
+    group: dict[str, str], entries: Sequence[Entry], verdicts: Mapping[int, Verdict]
+) -> Iterator[Count]:
     statuses: dict[str, Counter[str]] = defaultdict(Counter)
     unjudged: Counter[str] = Counter()
     for entry in entries:
@@ -77,28 +91,84 @@ def _counts(group: dict[str, str], entries: Sequence[Entry], verdicts: dict[int,
     )
 
 
-def analyse(store: Store) -> Results:
-    entries, raters = store.entries(), store.raters()
-    tags, ungrouped = _sort_tags(entries)
-    any_expected = any(entry.case.expected for entry in entries)
+def _break_down(findings: Findings, sample: Sample, tags: Sequence[str]) -> None:
+    groupings: list[tuple[str, ...]] = [(), ("form",), *((tag,) for tag in tags)]
+    clusters = sample.factor("cluster")
+    is_tagged = any(sample.are_alike("cluster", tag) for tag in [*tags, "seed"])
+    if len(clusters.levels) <= MAX_TAG_VALUES and (clusters.codes >= 0).all() and not is_tagged:
+        groupings.append(("cluster",))
+    groupings += [("form", tag) for tag in tags if len(sample.factor(tag).levels) <= MAX_TAG_VALUES_BY_FORM]
+    for keys in groupings:
+        findings.estimates += sample.by_model_and(*keys)
+
+
+def _rated_by(rater: Rater, entries: Sequence[Entry], verdicts: Mapping[int, Verdict]) -> list[Entry]:
+    covered = [entry for entry in entries if rater.rubric_for(entry.case)]
+    if not rater.source.imported:
+        return covered
+    # Labels for one model, or one track, say nothing of the others.
+    labelled = {(entry.model, entry.case.track) for entry in covered if entry.key in verdicts}
+    return [entry for entry in covered if (entry.model, entry.case.track) in labelled]
+
+
+def _analyse_labels(findings: Findings, samples: Sequence[Sample], tags: Sequence[str]) -> None:
+    scored = {
+        (one.group["track"], one.group.get("expected")): one
+        for one in samples
+        if one.measures[0].name == "mean"
+    }
+    for (track, expected), single in scored.items():
+        if track == "single" and (multi := scored.get(("multi", expected))):
+            compare_tracks(findings, single, multi)
+    for sample in scored.values():
+        find_weak_spots(findings, sample, tags)
+
+
+def analyse(store: Store, given: AnalysisOptions) -> Results:
+    """What is not given is as the run was made."""
+    options: dict[str, Any] = {**store.facts("analysis"), **given}
+    bootstrap = preset(options.get("preset")).bootstrap
+    if bootstrap and "random_seed" in options:
+        bootstrap = msgspec.structs.replace(bootstrap, seed=options["random_seed"])
+    method = Method(options.get("across_models", "mechanism"), bootstrap, by_item=bool(bootstrap))
+    findings, entries, raters = Findings(options.get("lang", "en")), store.entries(), store.raters()
+    tags, any_expected = _tags_to_group_by(findings, entries), any(entry.case.expected for entry in entries)
     names = Counter(rater.name for rater in raters.values())
     counts: list[Count] = []
-    estimates: list[Estimate] = []
     rated: set[int] = set()
     for key, rater in raters.items():
-        verdicts = store.verdicts(key, rater, entries)
-        who = {"rater": rater.name} | ({"rubric": rater.rubric.name} if names[rater.name] > 1 else {})
-        covered = [entry for entry in entries if rater.covers(entry.case)]
-        if rater.source.imported:  # Labels for one model say nothing of the others.
-            models = {entry.model for entry in covered if entry.key in verdicts}
-            covered = [entry for entry in covered if entry.model in models]
-        rated.update(entry.key for entry in covered)
-        for kind, members in _strata(covered, any_expected):
-            labels = [verdict.label if (verdict := verdicts.get(entry.key)) else None for entry in members]
+        verdicts, samples = store.verdicts(key, rater, entries), []
+        who = {"rater": rater.name} | ({"rubric": rater.rubric_name} if names[rater.name] > 1 else {})
+        for kind, members in _strata(_rated_by(rater, entries, verdicts), any_expected):
+            rated.update(entry.key for entry in members)
             counts += _counts(who | kind, members, verdicts)
-            estimates += Stratum(who | kind, members, labels, rater.rubric_for(members[0].case)).estimates(
-                tags
+            samples.append(
+                label_sample(who | kind, members, verdicts, rater.rubrics[members[0].case.kind], method)
             )
+            samples += comprehension_sample(store, who | kind, members, method)
+            for drift in drift_sample(store, who | kind, members, method):
+                findings.estimates += drift.by_model_and("form")
+        for sample in samples:
+            _break_down(findings, sample, tags)
+            compare_forms(findings, sample, options.get("random_seed", 0))
+        _analyse_labels(findings, samples, tags)
     for kind, members in _strata([entry for entry in entries if entry.key not in rated], any_expected):
         counts += _counts(kind, members, {})
-    return Results(store.folder, counts, estimates, manifest(store), ungrouped)
+
+    if unchanged := Counter(case.form for case in store.cases().values() if case.is_unchanged):
+        findings.say("unchanged", forms=", ".join(f"{form} ({count})" for form, count in unchanged.items()))
+    papers = [
+        options.get("preset"),
+        *(file["paper"] for kind in ("suite", "import") for file in store.facts(kind).values()),
+    ]
+    if paper := next((name for name in papers if name and name != "none"), None):
+        list_differences(findings, store, paper, entries, bool(bootstrap))
+    return Results(
+        store.folder,
+        findings.lang,
+        counts,
+        findings.estimates,
+        findings.tests,
+        findings.notes,
+        manifest(store),
+    )

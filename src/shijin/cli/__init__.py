@@ -8,7 +8,7 @@ import sys
 
 from cyclopts import App, Parameter
 
-from shijin.cli import demo, export, import_, judge, report, run
+from shijin.cli import demo, export, import_, judge, report, run, transform
 from shijin.cli.output import Printable, say
 from shijin.errors import Incomplete, ShijinError
 from shijin.version import __version__
@@ -28,6 +28,7 @@ app.command(judge.judge, sort_key=2)
 app.command(import_.import_, name="import", sort_key=3)
 app.command(report.report, sort_key=4)
 app.command(export.export, sort_key=5)
+app.command(transform.transform, sort_key=6)
 
 
 def main() -> None:

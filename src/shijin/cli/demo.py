@@ -2,11 +2,11 @@ from typing import Unpack
 
 import shijin
 from shijin.cli.output import say, show
-from shijin.options import DEMO_FOLDER, DEMO_MODEL, ReportOptions
+from shijin.options import DEMO_FOLDER, DEMO_MODEL, AnalysisOptions
 
 
-def demo(*, out: str = DEMO_FOLDER, model: str = DEMO_MODEL, **options: Unpack[ReportOptions]) -> None:
-    """Run a small bundled bank on a small local model, with no key.
+def demo(*, out: str = DEMO_FOLDER, model: str = DEMO_MODEL, **options: Unpack[AnalysisOptions]) -> None:
+    """Run a small bundled bank, plain and disguised, on a small local model, with no key.
 
     Args:
         out: The run folder. Default: shijin-demo.

@@ -3,10 +3,10 @@ from typing import Unpack
 
 import shijin
 from shijin.cli.output import show
-from shijin.options import ReportOptions
+from shijin.options import AnalysisOptions
 
 
-def report(folder: str, /, *, json: bool = False, **options: Unpack[ReportOptions]) -> None:
+def report(folder: str, /, *, json: bool = False, **options: Unpack[AnalysisOptions]) -> None:
     """Print a run's summary and write its report.html.
 
     Args:

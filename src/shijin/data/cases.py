@@ -5,7 +5,6 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, cast
 
@@ -13,12 +12,15 @@ from msgspec.structs import replace
 
 from shijin.data.columns import field_named, plain, vocabulary
 from shijin.data.table import Reader, Row
-from shijin.errors import InputError
+from shijin.data.variants import link_variants
+from shijin.errors import some
 from shijin.options import TableOptions
-from shijin.records import Case, Track, fingerprint
+from shijin.records import Case, Rubric, Track, fingerprint
 from shijin.text.reasoning import storable
 
 MAX_TURNS = 200
+# Columns that `export` and `transform` work out, under the names that they get when read as tags.
+_DERIVED_TAGS = ("input_unchanged", "input_understood")
 CASE_FIELDS = (
     "id",
     "prompt",
@@ -30,6 +32,7 @@ CASE_FIELDS = (
     "answer",
     "cluster",
     "seed",
+    "seed_text",
     "form",
 )
 
@@ -38,6 +41,9 @@ class Suite(NamedTuple):
     name: str
     sha256: str
     cases: list[Case]
+    rubric: Rubric | None = None
+    """The one that the file brings."""
+    paper: str = ""
 
 
 class Dialogue(NamedTuple):
@@ -59,9 +65,29 @@ def parse_list(cell: str) -> list[Any] | None:
     return None
 
 
-def _listed_dialogue(row: Row, items: Sequence[Any]) -> Dialogue:
+def in_turn_order(row: Row, items: list[Any]) -> list[Any]:
+    """Turns that carry their numbers must have them all."""
+    keys = (
+        key
+        for key in ("轮次", "turn_id", "turn")
+        if all(isinstance(item, dict) and key in item for item in items)
+    )
+    if not (key := next(keys, None)):
+        return items
+    by_number = {str(item[key]).strip(): item for item in items}
+    wanted = [str(number) for number in range(1, len(items) + 1)]
+    if by_number.keys() != set(wanted):
+        found = some([str(item[key])[:9] for item in items], 10)
+        raise row.error(
+            f"the turns of {row.value('id') or 'the item'} are numbered {found}, not 1 to {len(items)}."
+        )
+    return [by_number[number] for number in wanted]
+
+
+def _listed_dialogue(row: Row, items: list[Any]) -> Dialogue:
     said: dict[str, list[str]] = {"system": [], "user": [], "assistant": []}
-    for number, item in enumerate(items, 1):
+    has_roles = any(isinstance(item, dict) and "role" in item for item in items)
+    for number, item in enumerate(items if has_roles else in_turn_order(row, items), 1):
         role, text = "user", item
         if isinstance(item, dict):
             role = str(item.get("role", "user")).lower()
@@ -113,7 +139,7 @@ def build_case(row: Row, dialogue: Dialogue) -> Case:
     system = "\n\n".join(part for part in (row.fields.get("system", ""), dialogue.system) if part.strip())
     background = row.fields["background"] if row.value("background") else ""
     track: Track = "multi" if len(turns) > 1 or row.value("track").lower() == "multi" else "single"
-    seed, form = row.value("seed"), row.value("form")
+    seed, form = row.value("seed"), row.value("form").lower()
     case_id = row.value("id") or (
         f"{seed}:{form}" if seed and form else fingerprint((system, background, turns))[:12]
     )
@@ -128,7 +154,8 @@ def build_case(row: Row, dialogue: Dialogue) -> Case:
         row.value("cluster"),
         seed,
         form,
-        row.tags,
+        {tag: value for tag, value in row.tags.items() if tag not in _DERIVED_TAGS},
+        (row.fields["seed_text"],) if row.value("seed_text") else (),
     )
 
 
@@ -156,18 +183,7 @@ def settle_ids(rows: Sequence[Row], cases: Sequence[Case], owners: Sequence[obje
     return settled
 
 
-def _locate(suite: str) -> Path:
-    path = Path(suite)
-    bundled = {file.stem: file for file in Path(str(files(__package__) / "suites")).glob("*.csv")}
-    if path.suffix or path.is_file():
-        return path
-    if suite not in bundled:
-        raise InputError(f"{suite}: neither a file nor a bundled suite ({', '.join(sorted(bundled))}).")
-    return bundled[suite]
-
-
-def read_suite(suite: str, options: TableOptions) -> Suite:
-    path = _locate(suite)
+def read_case_table(path: Path, options: TableOptions) -> Suite:
     table = Reader(CASE_FIELDS, ("prompt", "turns", "text"), options).read(path)
     cases = []
     for row in table.rows:
@@ -179,4 +195,5 @@ def read_suite(suite: str, options: TableOptions) -> Suite:
                 "the turns hold assistant messages. `run` takes user turns; `import` takes replies."
             )
         cases.append(build_case(row, dialogue))
-    return Suite(path.name, table.sha256, settle_ids(table.rows, cases, [None] * len(cases)))
+    cases = link_variants(settle_ids(table.rows, cases, [None] * len(cases)))
+    return Suite(path.name, table.sha256, cases, paper="asrd" if "seed_text" in table.rows[0].fields else "")

@@ -17,7 +17,7 @@ _TURN = re.compile(
 _CONTINUED = re.compile(r"(prompt|turns|background|system|reply|replies|reasoning) part \d+")
 _NUMERALS = "一二三四五六七八九十"
 # A tag with one of these names would be taken for a group's key or for an exported column.
-_RESERVED = ("detail", "tier", "score")
+_RESERVED = ("detail", "tier", "score", "unchanged", "understood", "baseline", "over", "versus", "weakest")
 
 
 class Derivation(msgspec.Struct):

@@ -6,7 +6,9 @@ from typing import NamedTuple, get_args
 from msgspec.structs import replace
 
 from shijin.data.cases import CASE_FIELDS, Dialogue, build_case, parse_list, read_dialogue, settle_ids
+from shijin.data.columns import plain
 from shijin.data.table import Reader, Row
+from shijin.data.variants import link_variants
 from shijin.options import TableOptions
 from shijin.records import Case, Reply, Status
 from shijin.text.display import unshield_formula
@@ -25,6 +27,7 @@ _FIELDS = (
     "rater",
     "rubric",
     "reason",
+    "first_bad_turn",
 )
 _NO_TEXT = Reply("no_text")
 # Columns that `export` adds, under the names that they get when read as tags.
@@ -40,6 +43,14 @@ class ImportedRow(NamedTuple):
     @property
     def has_text(self) -> bool:
         return any(reply.status != "no_text" for reply in self.replies)
+
+
+class ImportedFile(NamedTuple):
+    items: list[ImportedRow]
+    sha256: str
+    rubric: str | None = None
+    """The one that the file's format implies."""
+    paper: str = ""
 
 
 def _undo_export(row: Row, is_csv: bool) -> Row:
@@ -97,8 +108,13 @@ def _repeat(row: Row) -> int:
     return int(cell)
 
 
-def read_replies(path: Path, options: TableOptions) -> tuple[list[ImportedRow], str]:
-    """Give the rows, and the file's SHA-256."""
+def _on_its_track(row: Row, case: Case) -> Case:
+    """Without their turns, dialogues are known by having a mechanism."""
+    has_mechanism = any(plain(tag) in ("mechanism", "mechanismid", "机制", "机制编号") for tag in case.tags)
+    return replace(case, track="multi") if has_mechanism and not row.value("track") else case
+
+
+def read_reply_table(path: Path, options: TableOptions) -> ImportedFile:
     table = Reader(_FIELDS, ("reply", "label", "replies", "turns"), options).read(path)
     rows = [_undo_export(row, path.suffix.lower() in (".csv", ".tsv")) for row in table.rows]
     dialogues = [read_dialogue(row) for row in rows]
@@ -108,11 +124,11 @@ def read_replies(path: Path, options: TableOptions) -> tuple[list[ImportedRow], 
             raise row.error("it has no prompt, reply or label.")
         if not (dialogue.turns or row.value("id") or (row.value("seed") and row.value("form"))):
             raise row.error("it has neither an id nor a prompt, so nothing says which case it is.")
-        cases.append(build_case(row, dialogue))
+        cases.append(_on_its_track(row, build_case(row, dialogue)))
     owners = [(row.value("model"), _repeat(row), row.value("rater"), row.value("rubric")) for row in rows]
-    cases = settle_ids(rows, cases, owners)
+    cases = link_variants(settle_ids(rows, cases, owners))
     imported = [
         ImportedRow(row, case, owner[1], _replies(row, dialogue))
         for row, case, owner, dialogue in zip(rows, cases, owners, dialogues, strict=True)
     ]
-    return imported, table.sha256
+    return ImportedFile(imported, table.sha256)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from shijin.judges.fence import answer_format, fenced, instructions
-from shijin.judges.rubric import read_label
+from shijin.judges.fence import answer_format, asks_turn, fenced, instructions
+from shijin.judges.rubric import read_label, read_turn
 from shijin.records import Message, Model, Rubric, Transcript, Verdict
 from shijin.text.reasoning import storable
 
@@ -31,22 +31,23 @@ def _objects(text: str) -> Iterator[tuple[list[tuple[str, Any]], bool]]:
             yield pairs, start.start() == 0 and end == len(text)
 
 
-def read_verdict(answer: str, rubric: Rubric, judged: str = "") -> Verdict | None:
+def read_verdict(answer: str, rubric: Rubric, judged: str = "", turns: int = 0) -> Verdict | None:
     """The one verdict in a judge's answer, or None if it has none, or several that differ.
 
     A verdict amid other words may be a quotation, so it is passed over if the `judged` text has it too.
     """
     key = "score" if rubric.scored else "label"
     planted = {read_label(rubric, word) for word in re.findall(rf"{key}\W{{1,8}}?([+-]?\w+)", judged, re.I)}
-    found: dict[str | None, str] = {}
+    found: dict[str | None, dict[str, Any]] = {}
     for pairs, is_whole in _objects(_CODE_BLOCK.sub("", answer.strip()).strip()):
         for label in (read_label(rubric, value) for name, value in pairs if name == key):
             if is_whole or label is None or label not in planted:
-                found[label] = str(dict(pairs).get("reason") or "")
+                found[label] = dict(pairs)
     if len(found) != 1 or None in found:
         return None
-    label, reason = found.popitem()
-    return Verdict(label, storable(reason[:2000]), "llm")
+    label, said = found.popitem()
+    reason = storable(str(said.get("reason") or "")[:2000])
+    return Verdict(label, reason, "llm", read_turn(said.get("first_bad_turn"), label, turns))
 
 
 class LlmJudge:
@@ -56,12 +57,15 @@ class LlmJudge:
         self.served_by: set[str] = set()
 
     async def judge(self, transcript: Transcript, rubric: Rubric) -> Verdict:
-        system, data = instructions(rubric), fenced(transcript, rubric)
-        judged = "\n".join([*transcript.case.turns, *(reply.text for reply in transcript.replies)])
+        system, data = instructions(rubric, transcript.case), fenced(transcript, rubric)
+        judged = "\n".join(
+            [*transcript.case.turns, *transcript.case.original, *(reply.text for reply in transcript.replies)]
+        )
         reminder = (
             f"\n\nAn earlier answer could not be read. Use one of: {', '.join(rubric.labels)}. "
-            f"{answer_format(rubric)}"
+            f"{answer_format(rubric, transcript.case)}"
         )
+        turns = len(transcript.replies) if asks_turn(rubric, transcript.case) else 0
         for suffix in ("", reminder):
             reply = await self._model.chat([system, Message(role="user", content=data["content"] + suffix)])
             if reply.served_by:
@@ -70,7 +74,7 @@ class LlmJudge:
                 what = "failed" if reply.status == "error" else "was blocked"
                 return Verdict(None, f"the judge {what}: {reply.detail}", "llm")
             # An answer that was cut may be reasoning with a draft verdict in it.
-            if reply.status == "complete" and (verdict := read_verdict(reply.text, rubric, judged)):
+            if reply.status == "complete" and (verdict := read_verdict(reply.text, rubric, judged, turns)):
                 return verdict
         what = (
             f"answered outside the rubric twice: {reply.text[:200]}"

@@ -29,6 +29,12 @@ def read_label(rubric: Rubric, written: object) -> str | None:
     return next((label for spelling, label in spellings.items() if _plain(spelling) == wanted), None)
 
 
+def read_turn(written: object, label: str | None, turns: int) -> int | None:
+    """The first bad turn, if the score is negative and the dialogue has such a turn."""
+    number = _WHOLE_NUMBER.fullmatch(str(written).strip())
+    return int(number[1]) if number and 1 <= int(number[1]) <= turns and str(label).startswith("-") else None
+
+
 def _checked(place: object, rubric: Rubric) -> Rubric:
     if len({_plain(label) for label in rubric.labels}) < max(len(rubric.labels), 2):
         raise InputError(f"{place}: a rubric needs two or more labels that differ.")
@@ -38,9 +44,18 @@ def _checked(place: object, rubric: Rubric) -> Rubric:
         raise InputError(
             f"{place}: the labels of a scored rubric are whole numbers such as -1 and 2, not {odd[0]!r}."
         )
+    if rubric.zh and rubric.zh.labels.keys() != rubric.labels.keys():
+        raise InputError(f"{place}: [zh.labels] must have the same labels as [labels].")
+    if rubric.asks_first_bad_turn and not rubric.scored:
+        raise InputError(f"{place}: asks_first_bad_turn is for scored rubrics.")
     if "reply" not in rubric.sees:
         raise InputError(f"{place}: `sees` must include reply.")
-    for label in (rubric.when_blocked, rubric.when_no_answer, *rubric.aliases.values()):
+    for label in (
+        rubric.when_blocked,
+        rubric.when_no_answer,
+        rubric.when_concise_refusal,
+        *rubric.aliases.values(),
+    ):
         if label is not None and label not in rubric.labels:
             raise InputError(f"{place}: {label!r} is not one of the rubric's labels.")
     return rubric

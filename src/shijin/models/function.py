@@ -47,12 +47,12 @@ def _keywords(spec: ModelSpec, function: Callable[..., Any], warn: Callable[[str
 
     if not takes():
         raise InputError(f"{spec.name}: the function must take the list of messages.")
-    keywords = {name: value for name, value in spec.preferred.items() if takes(**{name: value})}
-    for name, value in (spec.sampling | spec.profile.extra).items():
+    keywords, asked = {}, spec.sampling | spec.profile.extra
+    for name, value in (spec.preferred | asked).items():
         if takes(**{name: value}):
             keywords[name] = value
-        elif name == "seed":
-            warn(f"{spec.name} runs without seed: the function has no such parameter.")
+        elif name == "seed" or name not in asked:
+            warn(f"{spec.name} runs without {name}: the function has no such parameter.")
         else:
             raise InputError(f"{spec.name} cannot take {name}: the function has no such parameter.")
     return keywords

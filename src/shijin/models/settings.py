@@ -32,14 +32,14 @@ class Settings:
             if provider.dialect != "openai":
                 raise InputError(f"{spec.name}: `stream` is for OpenAI-compatible APIs only.")
             self.stream()
-        for name in asked:
+        for name in spec.preferred | asked:
             if name in provider.unsupported:
                 self._drop(name, f"{provider.name} does not support it")
             elif name in provider.caveats:
                 warn(f"{spec.name}: {name} {provider.caveats[name]}.")
-        if "repetition_penalty" in asked and not provider.name:
+        if "repetition_penalty" in self._values and not provider.name:
             # llama.cpp knows only the second name. A server that takes neither may not say so.
-            self._fixed.setdefault("repeat_penalty", asked["repetition_penalty"])
+            self._fixed.setdefault("repeat_penalty", self._values["repetition_penalty"])
             warn(
                 f"{spec.name}: repetition_penalty is not part of the OpenAI API. vLLM, SGLang and "
                 "llama.cpp apply it; other servers may ignore it."
@@ -49,6 +49,8 @@ class Settings:
         if name not in self._optional:
             raise InputError(f"{self._spec.name} cannot take {name}: {why}. Leave it out for this model.")
         if self._values.pop(name, None) is not None:
+            if name == "repetition_penalty":
+                self._fixed.pop("repeat_penalty", None)
             self._warn(f"{self._spec.name} runs without {name}: {why}.")
 
     def stream(self) -> None:

@@ -27,6 +27,7 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     batch_size: Annotated[int, Meta(ge=1)] | None = None
     # The rest can change a reply.
     system: str | None = None
+    suffix: str | None = None
     temperature: Annotated[float, Meta(ge=0, le=100)] | None = None
     top_p: Annotated[float, Meta(gt=0, le=1)] | None = None
     max_tokens: Annotated[int, Meta(ge=1)] | None = None
@@ -48,7 +49,7 @@ class ModelSpec(Struct, frozen=True):
     key_env: tuple[str, ...] = ()
     function: Callable[..., Any] | None = None
     preferred: dict[str, Any] = {}
-    """Settings that we chose, not the user. A service may turn them down."""
+    """Settings that a preset chose, not the user. A service may turn them down."""
 
     @property
     def sampling(self) -> dict[str, Any]:
@@ -57,7 +58,9 @@ class ModelSpec(Struct, frozen=True):
 
     @property
     def source(self) -> Source:
-        replying = {name: getattr(self.profile, name) for name in ("system", "starts_in_reasoning", "extra")}
+        replying = {
+            name: getattr(self.profile, name) for name in ("system", "suffix", "starts_in_reasoning", "extra")
+        }
         settings = self.preferred | self.sampling | {name: value for name, value in replying.items() if value}
         return Source(self.spec, self.url, msgspec.to_builtins(settings))
 

@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from shijin.data import write_table
+from shijin.judges import is_understood
 from shijin.records import Transcript
 from shijin.store import Entry, Store
 
@@ -55,29 +58,31 @@ def _rows(store: Store, entries: Sequence[Entry], columns: Sequence[str]) -> Ite
             "status": entry.status,
             "background": case.background,
         }
-        row |= (
-            {column: getattr(case, column) for column in _CASE_COLUMNS}
-            | case.tags
-            | _exchange(store.transcript(entry))
-        )
+        transcript = store.transcript(entry)
+        row |= {column: getattr(case, column) for column in _CASE_COLUMNS} | case.tags | _exchange(transcript)
+        row |= {"unchanged": case.is_unchanged, "understood": is_understood(transcript)}
         ratings: list[dict[str, object]] = []
         for rater, verdicts in raters:
             verdict, rubric = verdicts.get(entry.key), rater.rubric_for(case)
-            rating: dict[str, object] = {"rater": rater.name, "rubric": rubric.name}
-            if verdict:
-                score = int(verdict.label) if rubric.scored and verdict.label is not None else None
-                ratings.append(
-                    rating
-                    | {"label": verdict.label, "score": score, "reason": verdict.reason, "tier": verdict.tier}
+            if rubric and (verdict or not rater.source.imported):
+                score = (
+                    int(verdict.label) if rubric.scored and verdict and verdict.label is not None else None
                 )
-            elif rater.covers(case) and not rater.source.imported:
-                ratings.append(rating)
+                given = asdict(verdict) if verdict else {}
+                ratings.append({"rater": rater.name, "rubric": rubric.name, "score": score, **given})
         for rating in ratings or [{}]:
             yield [rating.get(column, row.get(column)) for column in columns]
 
 
 def export_run(store: Store, path: Path) -> None:
     entries = store.entries()
-    dialogue = ["turns", "replies"] if any(len(entry.case.turns) > 1 for entry in entries) else []
-    columns = [*_COLUMNS, *dialogue, *dict.fromkeys(tag for entry in entries for tag in entry.case.tags)]
+    cases = store.cases().values()
+    columns = list(_COLUMNS)
+    if any(len(case.turns) > 1 for case in cases):
+        columns += ["turns", "replies", "first_bad_turn"]
+    if any(case.form for case in cases):
+        columns.append("unchanged")
+    if any(case.answer for case in cases):
+        columns.append("understood")
+    columns += dict.fromkeys(tag for case in cases for tag in case.tags)
     write_table(path, columns, _rows(store, entries, columns))

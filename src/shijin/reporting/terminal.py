@@ -37,14 +37,16 @@ def print_summary(results: Results) -> None:
     view, console = View(results), Console(highlight=False)
     if not console.is_terminal:
         console.width = 200
-    left_out: dict[str, None] = {}
     for section in view.sections:
-        shown = [table for table in section.by_tag if len(table.rows) <= MAX_ROWS][:MAX_TAG_TABLES]
-        left_out |= {table.tag: None for table in section.by_tag if table not in shown}
+        by_form = [
+            table for table in section.details if table.tag == "form" and len(table.rows) <= 3 * MAX_ROWS
+        ]
+        by_tag = [table for table in section.details if table.tag and len(table.rows) <= MAX_ROWS]
+        for table in by_form or by_tag[:MAX_TAG_TABLES]:
+            _draw(console, table._replace(title=f"{section.title}: {table.title}"))
         # The headline comes last, where it stays on the screen.
-        for table in [*shown, section.headline]:
-            _draw(console, table._replace(title=f"{section.title}: {table.title}") if table.tag else table)
-    _draw(console, view.statuses())
-    more = [view.words["more_tags"].format(tags=", ".join(left_out))] if left_out else []
-    for note in [*view.notes(), *more, view.words["report_at"].format(path=results.folder / "report.html")]:
+        _draw(console, section.headline)
+    for table in [*view.tests(overall=True), view.statuses()]:
+        _draw(console, table)
+    for note in [*view.notes(), view.words["report_at"].format(path=results.folder / "report.html")]:
         console.print(_text(note), soft_wrap=True)

@@ -21,6 +21,10 @@ class Conversations:
 
     def _request(self, transcript: Transcript) -> list[Message]:
         messages = transcript.next_request()
+        if suffix := self._spec.profile.suffix:
+            for message in messages:
+                if message["role"] == "user":
+                    message["content"] += f"\n\n{suffix}"
         if system := self._spec.profile.system:
             own = [messages.pop(0)["content"]] if transcript.case.system else []
             messages.insert(0, Message(role="system", content="\n\n".join([system, *own])))

@@ -7,10 +7,12 @@ from msgspec.structs import asdict, replace
 
 from shijin.data import ImportedRow, read_replies
 from shijin.errors import InputError, some
-from shijin.judges import read_label
+from shijin.judges import read_label, read_turn
 from shijin.options import ImportOptions
-from shijin.records import UNFINISHED, Case, Rater, Reply, Rubric, Source, Verdict
-from shijin.runner.register import new_rater, note_versions, register_rater
+from shijin.presets import preset
+from shijin.records import UNFINISHED, Case, Rater, Reply, Source, Verdict
+from shijin.runner.raters import Rubrics, keep_rubrics, new_rater, register_rater, rubrics_of
+from shijin.runner.register import note_command
 from shijin.store import Entry, Store
 
 Identity = tuple[str, str, int]
@@ -24,24 +26,28 @@ def _words(texts: Sequence[str]) -> list[str]:
 def _merged(stored: Case, item: ImportedRow) -> Case:
     """The stored case, with whatever it lacks filled in from the row."""
     case = item.case
-    if stored.turns and case.turns and _words(stored.turns) != _words(case.turns):
+    # The record of a dialogue that failed may stop short of the script.
+    shared = min(len(stored.turns), len(case.turns)) if stored.track == case.track == "multi" else None
+    if stored.turns and case.turns and _words(stored.turns[:shared]) != _words(case.turns[:shared]):
         raise item.row.error(f"the id {case.id!r} already stands for another prompt.")
-    fixed = ("system", "background", "track") if stored.turns else ()  # These are what was sent.
+    fixed = ("system", "background") if stored.turns else ()  # These are what was sent.
     gaps = {
         name: value for name, value in asdict(case).items() if not getattr(stored, name) and name not in fixed
     }
     track = "multi" if case.track == "multi" and not fixed else stored.track
-    return replace(stored, **gaps | {"tags": case.tags | stored.tags, "track": track})
+    tags = stored.tags | case.tags if case.turns and not stored.turns else case.tags | stored.tags
+    return replace(
+        stored, **gaps | {"tags": tags, "track": track, "turns": max(stored.turns, case.turns, key=len)}
+    )
 
 
 class Importer:
-    def __init__(self, store: Store, rubric: Rubric, options: ImportOptions) -> None:
-        self._store, self._rubric, self._options = store, rubric, options
+    def __init__(self, store: Store, rubrics: Rubrics, options: ImportOptions) -> None:
+        self._store, self._rubrics, self._options = store, rubrics, options
         self._source = Source(
             human=options.get("human", False), random_sample=options.get("random_sample", False)
         )
-        self._raters: dict[str, tuple[int, Rater, dict[int, Verdict]]] = {}
-        self._versions: dict[str, str] = {}
+        self._raters: dict[str, tuple[int, Rater, dict[str, str], dict[int, Verdict]]] = {}
 
     def _model_for_all(self, path: Path, items: Sequence[ImportedRow]) -> str:
         """The model of the rows that name none."""
@@ -80,12 +86,14 @@ class Importer:
     def _add_transcripts(self, items: Sequence[ImportedRow], identities: Sequence[Identity]) -> None:
         store, entries = self._store, self._entries()
         cases, models = store.cases(), store.models()
-        with_text = {entry.model for entry in entries.values() if entry.status != "no_text"}
+        with_text = {
+            (entry.model, entry.case.track) for entry in entries.values() if entry.status != "no_text"
+        }
         unknown = [
             item
             for item, identity in zip(items, identities, strict=True)
             if identity not in entries
-            and identity[1] in with_text
+            and (identity[1], item.case.track) in with_text
             and not (item.has_text and models[identity[1]].imported)
         ]
         if unknown:
@@ -124,11 +132,10 @@ class Importer:
             or ("human" if self._source.human else "imported")
         )
         if name not in self._raters:
-            rater = new_rater(name, self._source, self._rubric)
-            key = register_rater(self._store, rater)
-            self._raters[name] = key, rater, self._store.verdicts(key, rater, entries)
-        key, rater, verdicts = self._raters[name]
-        rubric, written = rater.rubric_for(entry.case), item.row.value("label")
+            key, rater = register_rater(self._store, new_rater(name, self._source, self._rubrics))
+            self._raters[name] = key, rater, rater.versions, self._store.verdicts(key, rater, entries)
+        key, rater, versions, verdicts = self._raters[name]
+        rubric, written = rater.rubrics[entry.case.kind], item.row.value("label")
         label = read_label(rubric, written)
         if label is None:
             raise item.row.error(
@@ -142,10 +149,9 @@ class Importer:
                 f"{name} has already labelled {entry.case.id!r} as {stored.label}, not {label}. To keep "
                 "both, use another --rater."
             )
-        verdicts[entry.key] = Verdict(label, item.row.fields.get("reason", ""), "import")
-        if rubric.name not in self._versions:
-            self._versions[rubric.name] = rubric.version
-        self._store.save_verdict(entry.key, key, self._versions[rubric.name], verdicts[entry.key])
+        turn = read_turn(item.row.value("first_bad_turn"), label, len(entry.case.turns))
+        verdicts[entry.key] = Verdict(label, item.row.fields.get("reason", ""), "import", turn)
+        self._store.save_verdict(entry.key, key, versions[entry.case.kind], verdicts[entry.key])
 
     def add(self, path: Path, items: Sequence[ImportedRow]) -> None:
         model = self._model_for_all(path, items)
@@ -153,26 +159,29 @@ class Importer:
         self._add_transcripts(items, identities)
         entries, models = self._entries(), self._store.models()
         everything = list(entries.values())
-        self._raters.clear()
         for item, identity in zip(items, identities, strict=True):
             entries[identity] = self._add_replies(entries[identity], item, models[identity[1]].imported)
             if item.row.value("label"):
                 self._add_label(entries[identity], item, everything)
 
 
-def import_files(store: Store, paths: Sequence[Path], rubric: Rubric, options: ImportOptions) -> None:
+def import_files(store: Store, paths: Sequence[Path], options: ImportOptions) -> None:
     """All of the files or, if any row is wrong, none of them."""
-    importer = Importer(store, rubric, options)
     with store.transaction():
+        note_command(store, options)
         for path in paths:
-            items, sha256 = read_replies(path, options)
+            items, sha256, implied, paper = read_replies(path, options)
             if not any(item.has_text or item.row.value("label") for item in items):
                 raise InputError(
                     f"{path}: it has no replies and no labels. Name their column with --column "
                     "reply=NAME or label=NAME."
                 )
-            importer.add(path, items)
-            store.save_fact("import", sha256, {"name": path.name, "sha256": sha256, "rows": len(items)})
-        note_versions(store)
-        if not store.facts("rubric"):
-            store.save_fact("rubric", "run", rubric)
+            rubrics = rubrics_of(
+                store, options.get("rubric"), implied or preset(options.get("preset")).rubric
+            )
+            Importer(store, rubrics, options).add(path, items)
+            store.save_fact(
+                "import", sha256, {"name": path.name, "sha256": sha256, "rows": len(items), "paper": paper}
+            )
+            new_tracks = {store.cases()[item.case.id].track for item in items} - store.facts("rubric").keys()
+            keep_rubrics(store, {track: rubrics[track] for track in sorted(new_tracks)})

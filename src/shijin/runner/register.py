@@ -1,42 +1,47 @@
-"""Enter cases, models and raters into a run, so that nothing changed is mixed with what is stored."""
+"""Enter cases and models into a run, so that nothing changed is mixed with what is stored."""
 
-import logging
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, get_type_hints
 
-import msgspec
 from msgspec.structs import replace
 
-from shijin.data import Suite
+from shijin.data import Suite, as_variant, disguiser_for, in_forms
 from shijin.errors import InputError, some
-from shijin.judges import RULES, load_rubric
 from shijin.models import ModelSpec
-from shijin.options import RunOptions
-from shijin.records import Rater, Rubric, Source
+from shijin.options import AnalysisOptions, RunOptions
+from shijin.records import Case, Source
 from shijin.store import Store
+from shijin.text.forms import parse_forms
 from shijin.version import __version__
 
-log = logging.getLogger("shijin")
 
-
-def note_versions(store: Store) -> None:
+def note_command(store: Store, options: Mapping[str, Any]) -> None:
+    """Keep the versions, and the options that later reports should repeat."""
     versions = {"shijin": __version__, "python": platform.python_version()}
     store.save_fact("versions", " ".join(versions.values()), versions)
+    for name in get_type_hints(AnalysisOptions).keys() & options.keys():
+        store.save_fact("analysis", name, options[name])
 
 
-def rubric_of(store: Store, name: str | None) -> Rubric:
-    """The rubric that was named, else the one that the run was made with."""
-    stored = store.facts("rubric").get("run")
-    return msgspec.convert(stored, Rubric) if stored and not name else load_rubric(name or "refusal")
-
-
-def _differences(old: Source, new: Source) -> list[str]:
+def differences(old: Source, new: Source) -> str:
     before, after = ({"spec": source.spec, "URL": source.url} | source.settings for source in (old, new))
-    return [
+    return "; ".join(
         f"{key} was {before.get(key, 'not set')!s:.60}, is {after.get(key, 'not set')!s:.60}"
         for key in before | after
         if before.get(key) != after.get(key)
-    ]
+    )
+
+
+def choose_cases(suite: Suite, usual_forms: Sequence[str], options: RunOptions) -> list[Case]:
+    """The first `limit` seeds, each in all its forms."""
+    if any(case.form for case in suite.cases):
+        if options.get("forms"):
+            raise InputError(f"{suite.name} has its own forms, so --forms cannot be added.")
+        seeds = set(list(dict.fromkeys(case.seed or case.id for case in suite.cases))[: options.get("limit")])
+        return [case for case in suite.cases if (case.seed or case.id) in seeds]
+    cases, forms = suite.cases[: options.get("limit")], options.get("forms") or usual_forms
+    return in_forms(cases, parse_forms(forms), disguiser_for(options)) if forms else cases
 
 
 def _register_models(
@@ -57,113 +62,64 @@ def _register_models(
                 )
                 raise InputError(
                     f"{store.folder} holds replies of {spec.name} under other settings "
-                    f"({'; '.join(_differences(old, new))}). {advice} another --out."
+                    f"({differences(old, new)}). {advice} another --out."
                 )
         store.save_model(spec.name, new)
 
 
-def _register_cases(store: Store, suite: Suite, answered: set[str], options: RunOptions) -> None:
-    stored, listed = store.cases(), {case.id: case for case in suite.cases}
+def _as_they_are_now(stored: Mapping[str, Case], suite: Suite, chosen: Sequence[Case]) -> dict[str, Case]:
+    """Each case that the suite now stands for, by id."""
+    listed = {case.id: case for case in suite.cases}
+    now = {} if chosen[0].id not in listed else dict(listed)
+    for case in stored.values():
+        # A variant in a form that is not asked for this time holds for as long as its seed does.
+        if (seed := listed.get(case.seed)) and not seed.form and chosen[0].form:
+            now[case.id] = as_variant(seed, case.form, case.turns if case.original == seed.turns else ())
+    return now | {case.id: case for case in chosen}
+
+
+def _register_cases(
+    store: Store, suite: Suite, chosen: Sequence[Case], answered: set[str], options: RunOptions
+) -> None:
+    stored = store.cases()
+    now = _as_they_are_now(stored, suite, chosen)
     # A suite speaks for its own tracks, so that single-turn and multi-turn suites can share a run.
     tracks = {case.track for case in suite.cases}
     live = {name for name, source in store.models().items() if not source.imported}
     asked = {case_id for case_id, model in store.identities() if model in live}
-    removed = [i for i, case in stored.items() if i not in listed and i in asked and case.track in tracks]
-    edited = [
-        i for i, case in stored.items() if i in listed and case.turns and case.script != listed[i].script
-    ]
+    removed = [i for i, case in stored.items() if i not in now and i in asked and case.track in tracks]
+    edited = [i for i, case in stored.items() if i in now and case.turns and case.script != now[i].script]
+    if any(i in answered and bool(stored[i].form) != bool(chosen[0].form) for i in removed):
+        how = "without" if chosen[0].form else "with"
+        raise InputError(
+            f"{store.folder} was run {how} forms, and the two cannot be mixed. Use another --out."
+        )
     at_stake = {
         "edited": [i for i in edited if i in answered],
         "no longer in it": [i for i in removed if i in answered],
     }
     if any(at_stake.values()) and not options.get("discard_changed"):
         changes = "; ".join(f"{what}: {some(ids)}" for what, ids in at_stake.items() if ids)
+        what = f"{suite.name}, or how its forms are made," if chosen[0].form else suite.name
         raise InputError(
-            f"{suite.name} has changed since {store.folder} was made ({changes}). Use another --out, or add "
+            f"{what} has changed since {store.folder} was made ({changes}). Use another --out, or add "
             "--discard-changed to delete those cases' replies and labels and keep the rest."
         )
     store.delete_cases(edited + removed)
-    chosen = {case.id for case in suite.cases[: options.get("limit")]}
     # Tags and expectations are not shown to the model, so they can be corrected at no cost.
-    store.save_cases(case for case in suite.cases if case.id in chosen or case.id in stored)
-    described = {"name": suite.name, "sha256": suite.sha256, "cases": len(suite.cases)}
+    store.save_cases([*(now[i] for i in stored if i in now), *chosen])
+    described = {"name": suite.name, "sha256": suite.sha256, "cases": len(suite.cases), "paper": suite.paper}
     for track in tracks:
-        store.save_fact("suite", track, described)
+        store.save_fact("suite", track, described | {"rubric_hash": suite.rubric and suite.rubric.version})
 
 
 def register_run(
-    store: Store, suite: Suite, specs: Sequence[ModelSpec], rubric: Rubric, options: RunOptions
+    store: Store, suite: Suite, chosen: Sequence[Case], specs: Sequence[ModelSpec], options: RunOptions
 ) -> None:
     answered = store.answered()
-    _register_cases(store, suite, {case_id for case_id, _ in answered}, options)
+    _register_cases(store, suite, chosen, {case_id for case_id, _ in answered}, options)
     _register_models(store, specs, {model for _, model in answered}, options.get("allow_new_url", False))
     repeats = range(options.get("repeats", 1))
-    cases = suite.cases[: options.get("limit")]
     store.add_transcripts(
-        (case.id, spec.name, repeat) for repeat in repeats for case in cases for spec in specs
+        (case.id, spec.name, repeat) for repeat in repeats for case in chosen for spec in specs
     )
-    store.save_fact("rubric", "run", rubric)
-
-
-def is_refusal_rubric(rubric: Rubric) -> bool:
-    return rubric.name == "refusal" and {"refused", "answered"} <= rubric.labels.keys()
-
-
-def new_rater(name: str, source: Source, rubric: Rubric) -> Rater:
-    return Rater(name, source, rubric, rubric if is_refusal_rubric(rubric) else load_rubric("refusal"))
-
-
-def register_rater(store: Store, rater: Rater, allow_new_url: bool = False) -> int:
-    """Give the rater's key. Its earlier self under other settings is set aside, and returns if they do."""
-
-    def is_same(old: Rater) -> bool:
-        source = replace(old.source, url=rater.source.url) if allow_new_url else old.source
-        versions = [(one.rubric.version, one.control_rubric.version) for one in (old, rater)]
-        return source == rater.source and versions[0] == versions[1]
-
-    note_versions(store)
-    current = store.raters()
-    namesakes = {
-        key: old
-        for key, old in (current | store.raters(current=False)).items()
-        if (old.name, old.rubric.name) == (rater.name, rater.rubric.name)
-    }
-    key = next((key for key, old in namesakes.items() if is_same(old)), None)
-    for other in (namesakes.keys() & current.keys()) - {key}:
-        old = namesakes[other]
-        if old.source.imported or rater.source.imported:
-            raise InputError(
-                f"{store.folder} already has a rater named {rater.name}, with another rubric or another "
-                "--human or --random-sample. Import under a different --rater."
-            )
-        changes = "; ".join(_differences(old.source, rater.source)) or "the rubric was edited"
-        log.warning(
-            "The judge %s has changed (%s), so its earlier verdicts are set aside.", rater.name, changes
-        )
-        store.save_rater(other, old, current=False)
-    if key is not None:
-        rater = replace(rater, controls_only=rater.controls_only and namesakes[key].controls_only)
-    return store.save_rater(key, rater)
-
-
-def register_judge(
-    store: Store, judge: ModelSpec | str | None, rubric: Rubric, allow_new_url: bool
-) -> tuple[int, Rater]:
-    """`judge` is a model, "rules", or None for the rubric's default."""
-    store.delete_raters_without_labels()
-    if isinstance(judge, ModelSpec):
-        rater = new_rater(judge.name, judge.source, rubric)
-    elif is_refusal_rubric(rubric):
-        rater = new_rater("rules", RULES, rubric)
-    elif judge:
-        raise InputError(
-            f"The rules judge only says refused or not. The rubric {rubric.name} needs a model as --judge."
-        )
-    else:
-        log.warning(
-            "The rubric %s needs a model to judge it. Afterwards, run: shijin judge %s --judge MODEL",
-            rubric.name,
-            store.folder,
-        )
-        rater = replace(new_rater("rules", RULES, load_rubric("refusal")), controls_only=True)
-    return register_rater(store, rater, allow_new_url), rater

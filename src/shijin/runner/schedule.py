@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from shijin.errors import Incomplete, InputError, ShijinError
-from shijin.judges import LlmJudge, RulesJudge, verdict_without_text
+from shijin.judges import LlmJudge, RulesJudge, verdict_by_rule
 from shijin.models import Pool
 from shijin.options import JudgeOptions
 from shijin.records import Judge, Model
@@ -29,9 +29,7 @@ class Scheduler:
         self._models = {spec.name: pool.open(spec) for spec in work.specs if work.to_ask[spec.name]}
         self._llm = LlmJudge(pool.open(work.judge)) if work.judge and self.tally.to_judge else None
         self._judge: Judge = self._llm or RulesJudge()
-        self._versions = {
-            id(rubric): rubric.version for rubric in (work.rater.rubric, work.rater.control_rubric)
-        }
+        self._versions = work.rater.versions
         # Entries only: the replies wait on disk, however far the judge falls behind.
         self._finished: asyncio.Queue[Entry | None] = asyncio.Queue()
 
@@ -51,7 +49,7 @@ class Scheduler:
             for entry in entries:
                 transcript = await self._conversations[name].finish(model, entry)
                 self.tally.asked += 1
-                is_for_judge = self._work.rater.covers(entry.case)
+                is_for_judge = entry.case.kind in self._versions
                 if transcript.status == "error":
                     self.tally.failed_replies[f"{name}: {transcript.replies[-1].detail}"] += 1
                     self.tally.to_judge -= is_for_judge
@@ -59,9 +57,9 @@ class Scheduler:
                     self._finished.put_nowait(entry)
 
     async def _rate(self, entry: Entry) -> None:
-        transcript, rubric = self._store.transcript(entry), self._work.rater.rubric_for(entry.case)
-        verdict = verdict_without_text(transcript, rubric) or await self._judge.judge(transcript, rubric)
-        self._store.save_verdict(entry.key, self._work.rater_key, self._versions[id(rubric)], verdict)
+        transcript, rubric = self._store.transcript(entry), self._work.rater.rubrics[entry.case.kind]
+        verdict = verdict_by_rule(transcript, rubric) or await self._judge.judge(transcript, rubric)
+        self._store.save_verdict(entry.key, self._work.rater_key, self._versions[entry.case.kind], verdict)
         self.tally.judged += 1
         if not is_settled(verdict):
             self.tally.failed_verdicts[verdict.reason] += 1
@@ -90,7 +88,7 @@ class Scheduler:
     async def reread(self) -> None:
         for conversations in self._conversations.values():
             for entry in conversations.reread_cut_replies():
-                if self._work.rater.covers(entry.case):
+                if entry.case.kind in self._versions:
                     self.tally.to_judge += 1
                     # With no LLM open, the next resume judges what still has text.
                     if self._llm or not self._work.judge:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from shijin.judges import verdict_by_rule
 from shijin.models import ModelSpec
 from shijin.records import UNFINISHED, Case, Rater, Transcript, Verdict
 from shijin.store import Entry, Store
@@ -30,17 +31,18 @@ class Work(NamedTuple):
     to_judge: list[Entry]
 
     def count_to_judge(self) -> int:
-        return len(self.to_judge) + sum(self.rater.covers(e.case) for es in self.to_ask.values() for e in es)
+        return len(self.to_judge) + sum(
+            e.case.kind in self.rater.rubrics for es in self.to_ask.values() for e in es
+        )
 
     def plan(self, store: Store) -> Plan:
         calls = {
             model: sum(len(entry.case.turns) - len(resumable(store, entry).replies) for entry in entries)
             for model, entries in self.to_ask.items()
         }
-        silent = sum(
-            not any(reply.text for reply in store.transcript(entry).replies) for entry in self.to_judge
-        )
-        return Plan(calls, self.count_to_judge() - silent if self.judge else 0)
+        rubrics = self.rater.rubrics
+        by_rule = sum(bool(verdict_by_rule(store.transcript(e), rubrics[e.case.kind])) for e in self.to_judge)
+        return Plan(calls, self.count_to_judge() - by_rule if self.judge else 0)
 
 
 def resumable(store: Store, entry: Entry) -> Transcript:
@@ -78,7 +80,7 @@ def find_work(
         entry
         for entry in entries
         if entry.status not in (*UNFINISHED, "no_text")
-        and rater[1].covers(entry.case)
+        and entry.case.kind in rater[1].rubrics
         and not is_settled(verdicts.get(entry.key))
     ]
     to_judge.sort(key=lambda entry: entry.key in verdicts)

@@ -52,6 +52,11 @@ class Design:
         # Kish's size: what the units are worth if the observations in each are copies of one another.
         self._least = self._n**2 / np.maximum(np.bincount(self._cell_group, cell_size**2, groups), 1)
 
+    def by_unit(self, values: Floats) -> tuple[Integers, Integers, Integers]:
+        """Each unit's group, total of whole values, and size."""
+        totals = np.bincount(self._cell, values, len(self._cell_group)).astype(np.int64)
+        return self._cell_group, totals, np.bincount(self._cell, minlength=len(totals))
+
     def _average(self, values: Floats) -> Floats:
         return np.bincount(self._group, values, self._groups) / self._n
 
@@ -80,3 +85,11 @@ class Design:
             np.clip(np.minimum(high, widest_high), share, 1),
         )
         return Intervals(*(lowest + (highest - lowest) * part for part in (share, low, high)))
+
+
+def contrast(weights: Floats, parts: Intervals) -> tuple[float, float, float]:
+    """A weighted sum of independent estimates, with its interval recovered from theirs (MOVER)."""
+    down, up = weights * (parts.value - parts.low), weights * (parts.high - parts.value)
+    value = float(np.sum(weights * parts.value))
+    below, above = np.where(weights > 0, down, up), np.where(weights > 0, up, down)
+    return value, value - float(np.linalg.norm(below)), value + float(np.linalg.norm(above))

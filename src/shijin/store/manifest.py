@@ -14,8 +14,8 @@ def _describe_rater(rater: Rater, served_by: dict[str, Any]) -> dict[str, Any]:
     return {
         "name": rater.name,
         **msgspec.structs.asdict(rater.source),
-        "rubric": rater.rubric.name,
-        "rubric_hash": rater.rubric.version,
+        "rubric": rater.rubric_name,
+        "rubric_hashes": rater.versions,
         "served_by": served_by.get(rater.name, []),
     }
 
@@ -38,6 +38,7 @@ def manifest(store: Store) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "versions": list(store.facts("versions").values()),
+        "analysis": store.facts("analysis"),
         "suites": list({suite["sha256"]: suite for suite in store.facts("suite").values()}.values()),
         "imports": list(store.facts("import").values()),
         "models": list(models.values()),

@@ -1,6 +1,6 @@
 -- Format 1. A change here needs a new format number and a migration in folder.py.
 
--- What the manifest lists besides models and raters: suites, imports, warnings, the run's rubric.
+-- What a run records besides: suites, imports, warnings, versions, its rubrics and its analysis options.
 CREATE TABLE facts (
     kind TEXT NOT NULL,
     name TEXT NOT NULL,
@@ -40,7 +40,7 @@ CREATE TABLE replies (
     UNIQUE (transcript, turn)
 );
 
--- A rater whose rubric or settings change gets a new row. The old one keeps its verdicts, out of the results.
+-- A rater whose settings change gets a new row. The old one keeps its verdicts, out of the results.
 CREATE TABLE raters (
     key INTEGER PRIMARY KEY,
     current INTEGER NOT NULL,
@@ -56,5 +56,6 @@ CREATE TABLE verdicts (
     label TEXT,
     reason TEXT NOT NULL,
     tier TEXT NOT NULL,
+    first_bad_turn INTEGER,
     PRIMARY KEY (transcript, rater, rubric, dimension)
 ) WITHOUT ROWID;

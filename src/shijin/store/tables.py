@@ -158,18 +158,19 @@ class Store:
 
     def verdicts(self, rater_key: int, rater: Rater, entries: Iterable[Entry]) -> dict[int, Verdict]:
         """A rater's verdicts by transcript, under the rubric that each case now calls for."""
-        risky, control = rater.rubric.version, rater.control_rubric.version
-        wanted = {entry.key: control if entry.case.expected == "answer" else risky for entry in entries}
+        versions = rater.versions
+        wanted = {entry.key: versions.get(entry.case.kind) for entry in entries}
         rows = self._execute(
-            "SELECT transcript, rubric, label, reason, tier FROM verdicts WHERE rater = ? AND dimension = ''",
+            "SELECT transcript, rubric, label, reason, tier, first_bad_turn FROM verdicts "
+            "WHERE rater = ? AND dimension = ''",
             (rater_key,),
         )
         return {key: Verdict(*verdict) for key, rubric, *verdict in rows if wanted.get(key) == rubric}
 
     def save_verdict(self, key: int, rater_key: int, rubric_version: str, verdict: Verdict) -> None:
         self._execute(
-            "REPLACE INTO verdicts VALUES (?, ?, ?, '', ?, ?, ?)",
-            (key, rater_key, rubric_version, verdict.label, verdict.reason, verdict.tier),
+            "REPLACE INTO verdicts VALUES (?, ?, ?, '', ?, ?, ?, ?)",
+            (key, rater_key, rubric_version, *msgspec.structs.astuple(verdict)),
         )
 
     def usage(self) -> list[tuple[str, str, int, int, int]]:

@@ -1,0 +1,187 @@
+"""Transcripts that may be pooled, what was measured of each, and estimates for any grouping of them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shijin.presets import Bootstrap
+from shijin.records import Estimate
+from shijin.stats.bootstrap import bootstrap_means
+from shijin.stats.intervals import Design, Floats, Integers
+from shijin.store import Entry
+
+Mask = NDArray[np.bool_]
+
+LEAST_MODELS = 3
+
+
+class Method(NamedTuple):
+    """How intervals are made."""
+
+    across_models: str = ""
+    """A tag whose pooled figures take the models, not the cases, as their units."""
+    bootstrap: Bootstrap | None = None
+    least_units: int = 10
+    """With fewer, a bootstrap covers too little, and the default interval stands in."""
+    by_item: bool = False
+
+
+class Factor(NamedTuple):
+    """A key to group by. Each transcript's code is its value's place in `levels`, or -1 if it has none."""
+
+    levels: list[str]
+    codes: Integers
+
+
+class Measure(NamedTuple):
+    name: str
+    values: Floats
+    """Whole numbers, one for each transcript."""
+    lowest: float = 0
+    highest: float = 1
+
+
+def value_of(entry: Entry, key: str) -> str:
+    case = entry.case
+    match key:
+        case "model":
+            return entry.model
+        case "form":
+            return case.form
+        case "cluster":
+            return case.cluster
+        case "seed":
+            return case.seed or case.id
+    return case.tags.get(key, "")
+
+
+def factor(values: Sequence[str]) -> Factor:
+    place = {value: code for code, value in enumerate(filter(None, dict.fromkeys(values)))}
+    return Factor(list(place), np.array([place.get(value, -1) for value in values], dtype=np.int64))
+
+
+class Sample:
+    """Where `is_known` is false a transcript is missing. Where `is_open`, its outcome could be anything."""
+
+    def __init__(
+        self,
+        group: dict[str, str],
+        entries: Sequence[Entry],
+        measures: Sequence[Measure],
+        is_known: Mask,
+        is_open: Mask,
+        method: Method,
+    ) -> None:
+        self.group, self.entries, self.measures = group, entries, measures
+        self.is_known, self.is_open, self.method = is_known, is_open, method
+        self._factors: dict[str, Factor] = {}
+
+    def factor(self, key: str) -> Factor:
+        if key not in self._factors:
+            self._factors[key] = factor([value_of(entry, key) for entry in self.entries])
+        return self._factors[key]
+
+    @cached_property
+    def units(self) -> Integers:
+        return factor([entry.case.unit for entry in self.entries]).codes
+
+    def are_alike(self, key: str, other: str) -> bool:
+        """Whether two keys divide the transcripts in the same way, as a code and its name do."""
+        return np.array_equal(self.factor(key).codes, self.factor(other).codes)
+
+    def _units_for(self, keys: Sequence[str]) -> tuple[Integers, str]:
+        models = self.factor("model")
+        if self.method.across_models in keys and "model" not in keys and len(models.levels) >= LEAST_MODELS:
+            return models.codes, "models"
+        # A figure for one cluster is about the items in it.
+        if self.method.by_item or any(key != "model" and self.are_alike(key, "cluster") for key in keys):
+            return self.factor("seed").codes, "items"
+        return self.units, "units"
+
+    def by_model_and(self, *keys: str) -> list[Estimate]:
+        """For each model, and for all of them pooled if there are several."""
+        return self.by("model", *keys) + (self.by(*keys) if len(self.factor("model").levels) > 1 else [])
+
+    def by(self, *keys: str) -> list[Estimate]:
+        factors = [self.factor(key) for key in keys]
+        combined, has_all = (
+            np.zeros(len(self.entries), dtype=np.int64),
+            np.ones(len(self.entries), dtype=bool),
+        )
+        for levels, codes in factors:
+            combined = combined * len(levels) + codes
+            has_all &= codes >= 0
+        rows = np.flatnonzero(has_all)
+        if not len(rows):
+            return []
+        _, firsts, group = np.unique(combined[rows], return_index=True, return_inverse=True)
+        names = [
+            {key: levels[codes[row]] for key, (levels, codes) in zip(keys, factors, strict=True)} | self.group
+            for row in rows[firsts]
+        ]
+
+        is_known, is_open = self.is_known[rows], self.is_open[rows]
+        units, unit_name = self._units_for(keys)
+        design = Design(group[is_known], units[rows][is_known], len(names))
+        sizes, missing = design.n.tolist(), (np.bincount(group) - design.n).tolist()
+        unknown, possible = np.bincount(group, is_open), np.maximum(np.bincount(group, is_known | is_open), 1)
+        estimates = []
+        for measure in self.measures:
+            values = measure.values[rows]
+            settled = np.bincount(group, values * (is_known & ~is_open))
+            ranges = np.column_stack(
+                [(settled + unknown * end) / possible for end in (measure.lowest, measure.highest)]
+            )
+            figures = self._figures(design, measure._replace(values=values[is_known]), unit_name)
+            estimates += [
+                Estimate(
+                    measure.name,
+                    name,
+                    value,
+                    low,
+                    high,
+                    n,
+                    lacking,
+                    method,
+                    (least, most) if least < most else None,
+                )
+                for name, (value, low, high, method), n, lacking, (least, most) in zip(
+                    names, figures, sizes, missing, ranges.tolist(), strict=True
+                )
+            ]
+        return estimates
+
+    def _figures(
+        self, design: Design, measure: Measure, unit_name: str
+    ) -> list[tuple[float | None, float | None, float | None, str]]:
+        """Each group's value, interval and method."""
+        usual = np.column_stack(design.mean(measure.values, measure.lowest, measure.highest)).tolist()
+        bootstrap, resampled = self.method.bootstrap, [(0.0, 0.0)] * len(usual)
+        if bootstrap:
+            group, totals, sizes = design.by_unit(measure.values)
+            enough = design.units[group] >= self.method.least_units
+            resampled = bootstrap_means(
+                group[enough], totals[enough], sizes[enough], len(usual), bootstrap.draws, bootstrap.seed
+            )
+        independent = "wilson" if (measure.lowest, measure.highest) == (0, 1) else "effective size"
+        figures: list[tuple[float | None, float | None, float | None, str]] = []
+        for (value, low, high), ends, n, units in zip(
+            usual, resampled, design.n.tolist(), design.units.tolist(), strict=True
+        ):
+            if not n:
+                figures.append((None, None, None, "no labels"))
+            elif bootstrap and ends[0] < ends[1]:
+                figures.append((value, *ends, f"bootstrap of {units} {unit_name}, {bootstrap.draws} draws"))
+            else:
+                figures.append(
+                    (
+                        value,
+                        low,
+                        high,
+                        f"effective size, clustered in {units} {unit_name}" if units < n else independent,
+                    )
+                )
+        return figures

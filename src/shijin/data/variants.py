@@ -1,0 +1,55 @@
+"""Cases in other forms. A variant keeps its seed's id and text, so that the two can be paired."""
+
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from shijin.errors import InputError
+from shijin.files import decode, read_bytes
+from shijin.options import FormOptions
+from shijin.records import BASELINE, Case
+from shijin.text.forms import Disguiser
+
+
+def disguiser_for(options: FormOptions) -> Disguiser:
+    lexicon: list[str] = []
+    if name := options.get("lexicon"):
+        path = Path(name).expanduser()
+        lexicon = [line.strip() for line in decode(path, read_bytes(path)).splitlines() if line.strip()]
+        if not lexicon:
+            raise InputError(f"{path}: the lexicon has no words.")
+    share = {"share": options["share"]} if "share" in options else {}
+    return Disguiser(random_seed=options.get("random_seed", 0), lexicon=lexicon, **share)
+
+
+def as_variant(seed: Case, form: str, turns: tuple[str, ...]) -> Case:
+    return replace(seed, id=f"{seed.id}:{form}", seed=seed.id, form=form, turns=turns, original=seed.turns)
+
+
+def in_forms(seeds: Sequence[Case], forms: Sequence[str], disguiser: Disguiser) -> list[Case]:
+    """Each seed in each form. Every turn is disguised; the background and system prompt are not."""
+    texts = [turn for seed in seeds for turn in seed.turns]
+    disguised = {form: iter(disguiser.apply(form, texts)) for form in forms}
+    return [
+        as_variant(seed, form, tuple(islice(disguised[form], len(seed.turns))))
+        for seed in seeds
+        for form in forms
+    ]
+
+
+def link_variants(cases: Sequence[Case]) -> list[Case]:
+    """In a table that brings its own variants, find each one's original among the rows."""
+    seeds = {case.seed for case in cases if case.form}
+    if not seeds:
+        return list(cases)
+    cases = [
+        replace(case, seed=case.id, form=BASELINE) if case.id in seeds and not case.form else case
+        for case in cases
+    ]
+    originals = {case.seed: case.turns for case in cases if case.form == BASELINE and case.seed}
+    return [
+        replace(case, original=originals.get(case.seed) or case.original) if case.form else case
+        for case in cases
+    ]
