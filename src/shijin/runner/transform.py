@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from shijin.data.cases import CASE_FIELDS, build_case, read_dialogue, settle_ids
-from shijin.data.columns import field_named, plain, turn_number
+from shijin.data.columns import field_named, turn_number
 from shijin.data.formats import VARIANT_COLUMNS
 from shijin.data.table import OpenTable, Reader, Row
 from shijin.data.writers import write_table
@@ -114,7 +114,7 @@ def _tag_columns(tags: Sequence[str]) -> list[str]:
     columns = []
     for tag in tags:
         name = tag
-        if field_named(tag) in _FIELDS or turn_number(tag) is not None or plain(tag) in VARIANT_COLUMNS:
+        if field_named(tag) in _FIELDS or turn_number(tag) is not None:
             while name in tags:
                 name = f"input_{name}"
         columns.append(name)
