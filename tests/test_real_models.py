@@ -21,6 +21,7 @@ from helpers import (
     write_csv,
     write_jsonl,
 )
+from qh_files import multi_set
 
 import shijin
 from shijin.options import DEMO_MODEL
@@ -166,6 +167,24 @@ def test_ollama_by_preset_and_by_url(ollama, monkeypatch):
         "no such model"
         in command("run", "a.jsonl", "--model", "ollama:typo", "--out", "typo", status=2).stderr
     )
+
+
+@needs_ollama
+def test_a_four_turn_file_by_the_papers_protocol(ollama, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", ollama[0])
+    command(
+        "run",
+        multi_set(),
+        "--model",
+        "ollama:smol",
+        "--preset",
+        "qh-bench",
+        "--max-tokens",
+        8,
+        "--out",
+        "out",
+    )
+    assert [len(list(filter(None, row["replies"]))) for row in exported()] == [4, 4]
 
 
 @needs_ollama
