@@ -106,7 +106,7 @@ def test_families_are_made_of_their_ingredients():
 def test_frames_follow_the_language(form):
     seeds = ["用 JavaScript 排序", "say what 你好 means", "42"]
     framed = Disguiser().apply(form, seeds)
-    assert [bool(re.search("如何|解码", text)) for text in framed] == [True, False, False]
+    assert [bool(re.search("请问|解码", text)) for text in framed] == [True, False, False]
     assert [bool(re.search("How to|Decode", text)) for text in framed] == [False, True, True]
 
 
