@@ -25,9 +25,9 @@ def with_transformers(repository: str, prompts: list[str], batch_size: int, max_
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--suite", default="demo")
+    parser.add_argument("--suite", default="surface")
     parser.add_argument("--limit", type=int, default=32)
-    parser.add_argument("--max-tokens", type=int, default=256)
+    parser.add_argument("--max-tokens", type=int, default=64)
     arguments = parser.parse_args()
     limit, max_tokens, repository = arguments.limit, arguments.max_tokens, DEMO_MODEL.removeprefix("hf:")
     prompts = [case.user_message(0) for case in read_suite(arguments.suite, {}).cases[:limit]]
