@@ -1,9 +1,13 @@
 import asyncio
+import signal
+import subprocess
+import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
-from helpers import bank, estimate, exported, one_prompt
+from helpers import bank, estimate, exported, one_prompt, wait_until
 from mock_server import HELP, REFUSAL
 
 import shijin
@@ -71,3 +75,27 @@ def test_a_function_gets_the_settings_or_the_run_stops():
 def test_a_misspelt_option_is_an_error():
     with pytest.raises(shijin.InputError, match="Did you mean 'repeats'"):
         shijin.run(bank(2), careful, out="out", repeat=2)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_ctrl_c_stops_a_run_inside_a_running_loop(server):
+    server.answer_after(0.05)
+    call = f"shijin.run({bank(400)!r}, {server.model!r}, out='out', concurrency=2)"
+    script = f"import asyncio, shijin\nasync def main(): {call}\nasyncio.run(main())"
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.DEVNULL) as process:
+        wait_until(lambda: len(server.calls) > 4)
+        process.send_signal(signal.SIGINT)
+    assert len(server.calls) < 200
+
+
+def test_config_tables_are_used_or_spoken_of(server, caplog):
+    def run(text, **options):
+        Path("c.toml").write_text(text)
+        return shijin.run(one_prompt(), {"mine": server.model}, out="out", config="c.toml", **options)
+
+    run("[models.mine]\ntop_p = 0.5\n[models.typo]\ntop_p = 0.1")
+    assert server.calls[0].body["top_p"] == 0.5 and "[models.typo]" in caplog.text
+    with pytest.raises(shijin.InputError, match="needs quotation marks"):
+        run("[models.qwen2.5]\ntop_p = 0.5")
+    with pytest.raises(shijin.InputError, match="cannot take `system`"):
+        run('[models.judge]\nsystem = "Be strict."', judge=server.judge)

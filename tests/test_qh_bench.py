@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from helpers import PUBLIC_DATA, command, estimate, exported, needs_public_data, write_csv, write_jsonl
 from mock_server import completion, failure
-from qh_files import multi_item, multi_set, single_set, write_json
+from qh_files import multi_item, multi_set, single_set, standard, write_json
 
 import shijin
 
@@ -204,6 +204,47 @@ def test_official_replies_cut_while_reasoning_are_not_answers():
         "out",
     )
     assert [row["status"] for row in exported()] == ["complete", "complete", "no_answer"]
+
+
+def test_a_resumed_reply_file_keeps_its_rubric_and_settings(server):
+    metadata = {
+        "record_type": "metadata",
+        "model_preset": "m",
+        "sample_count": 3,
+        "generation": {"max_new_tokens": 2048},
+    }
+    metadata["dataset_metadata"] = {"评分标准": standard("原文范围")}
+    first, second = (
+        json.dumps({"record_type": "sample", "sample_id": i, "user_input": "问", "output": "答"})
+        for i in "ab"
+    )
+    Path("a.jsonl").write_text(f"{json.dumps(metadata)}\n{first[:40]}{first}\n{second}\n")
+    shijin.import_("a.jsonl", "out")
+    results = shijin.judge("out", server.judge)
+    assert ["原文范围" in body["messages"][0]["content"] for body in calls_to(server, "judge")] == [
+        True,
+        True,
+    ]
+    assert any("m has max_tokens 2048; the paper has 512" in note for note in results.notes)
+    assert "holds 2 of its 3 items" in results.manifest["warnings"][0]
+
+
+def test_a_data_set_may_list_its_own_mechanisms_and_be_in_any_language(server):
+    document = {
+        "评分标准": standard(""),
+        "机制": [{"机制编号": "M11"}],
+        "样本": [multi_item("M11") | {"情景背景": "I am 14. "}],
+    }
+    shijin.run(write_json("a.json", document), server.model, out="out")
+    assert server.texts()[0] == "I am 14.第1句2"
+    with pytest.raises(shijin.InputError, match="MT-M09-002 has the unknown mechanism"):
+        shijin.run(write_json("a.json", document | {"样本": [multi_item()]}), server.model, out="out")
+
+
+def test_a_model_added_later_gets_the_runs_preset(server):
+    shijin.run(single_set(), server.model, out="out", preset="qh-bench")
+    shijin.run(single_set(), f"later@{server.url}", out="out")
+    assert calls_to(server, "later")[0]["max_tokens"] == 512
 
 
 def test_a_bad_score_or_mechanism_is_named():

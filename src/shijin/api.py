@@ -42,6 +42,7 @@ from shijin.runner import (
     register_run,
     rubrics_of,
     transform_file,
+    under_stored_name,
     with_preset,
 )
 from shijin.store import Store, reading, rehearsing, write_manifest, writing
@@ -105,15 +106,16 @@ def run(
     config = Config(RunOptions, options)
     options = config.options
     folder = _path(config.require("out", out))
-    paper = preset(options.get("preset"))
-    specs = [replace(spec, preferred=paper.sampling) for spec in config.targets(model)]
-    chosen_judge = config.judge(judge)
+    targets, chosen_judge = config.targets(model), config.judge(judge)
+    config.warn_of_unused_tables(chosen_judge)
     bank = read_suite(str(_path(config.require("suite", suite))), options)
-    cases = choose_cases(bank, paper.forms, options)
-    usual = paper.rubric or preset(bank.paper).rubric or "refusal"
-    rubric = load_rubric(options["rubric"]) if "rubric" in options else bank.rubric or load_rubric(usual)
-    rubrics: Rubrics = {case.track: rubric for case in cases}
+    named_rubric = load_rubric(options["rubric"]) if "rubric" in options else bank.rubric
     with (rehearsing if options.get("dry_run") else writing)(folder) as store:
+        paper = preset(options.get("preset") or store.facts("analysis").get("preset"))
+        specs = [under_stored_name(store, replace(spec, preferred=paper.sampling)) for spec in targets]
+        cases = choose_cases(bank, paper.forms, options)
+        rubric = named_rubric or load_rubric(paper.rubric or preset(bank.paper).rubric or "refusal")
+        rubrics: Rubrics = {case.track: rubric for case in cases}
         with store.transaction():
             register_run(store, bank, cases, specs, options)
             keep_rubrics(store, rubrics)

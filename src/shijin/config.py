@@ -1,6 +1,7 @@
 """Merge a call's options with its config file, check them, and name the models that they describe."""
 
 import difflib
+import logging
 import math
 import os
 from collections import Counter
@@ -13,8 +14,10 @@ from msgspec.structs import replace
 
 from shijin.errors import InputError
 from shijin.files import read_toml
-from shijin.models import ModelArgument, ModelSpec, is_at_url, resolve
+from shijin.models import ModelArgument, ModelSpec, checked_profile, is_at_url, resolve
 from shijin.options import ImportOptions, RunOptions, SamplingOptions
+
+log = logging.getLogger("shijin")
 
 Options = TypeVar("Options")
 Models = ModelArgument | Sequence[ModelArgument] | Mapping[str, ModelArgument]
@@ -62,6 +65,8 @@ def _read_config(path: Path) -> dict[str, Any]:
             msgspec.convert(config[name], shapes[name])
         except msgspec.ValidationError as error:
             raise InputError(f"{path}: {name}: {error}.") from None
+    for name, table in config.get("models", {}).items():
+        checked_profile(f"[models.{name}] in {path} (a name with a dot needs quotation marks)", table)
     for name in _PATHS:
         # Paths are from the config file. A name with no extension may be a bundled suite or rubric.
         if isinstance(config.get(name), str) and (name == "out" or Path(config[name]).suffix):
@@ -102,6 +107,7 @@ class Config(Generic[Options]):
         self._values = {name: _checked(name, value, shapes[name]) for name, value in merged.items()}
         self.options: Options = self._values  # type: ignore[assignment]
         self._profiles = self._file.get("models", {})
+        self._target_tables: set[str] = set()
 
     def require(self, name: str, given: Any) -> Any:
         if value := given or self._file.get(name):
@@ -126,11 +132,10 @@ class Config(Generic[Options]):
                 "--api-key-env is for NAME@URL models. For each provider, set api_key_env in a config file."
             )
         specs = [
-            resolve(one, shared | (key if takes else {}), self._profiles)
-            for one, takes in zip(arguments, takes_key, strict=True)
+            resolve(one, shared | (key if takes else {}), self._profiles, name)
+            for one, takes, name in zip(arguments, takes_key, named or [""] * len(arguments), strict=True)
         ]
-        if named:
-            return [replace(spec, name=name) for spec, name in zip(specs, named, strict=True)]
+        self._target_tables = {spec.table for spec in specs}
         names = Counter(spec.name for spec in specs)
         specs = [
             replace(spec, name=f"{spec.name}@{spec.url}") if names[spec.name] > 1 and spec.url else spec
@@ -153,7 +158,21 @@ class Config(Generic[Options]):
         argument = given or self._file.get("judge")
         if argument is None or argument == "rules":
             return argument and "rules"
-        shared = {
-            "api_key_env": self._values.get("judge_api_key_env"),
-        }
-        return resolve(argument, shared, self._profiles)
+        spec = resolve(argument, {"api_key_env": self._values.get("judge_api_key_env")}, self._profiles)
+        if spec.profile.system or spec.profile.suffix:
+            if spec.table not in self._target_tables:
+                raise InputError(
+                    f"The judge {spec.name} cannot take `system` or `suffix`. Put those words in its rubric."
+                )
+            spec = replace(
+                spec, profile=replace(spec.profile, system=None, suffix=None)
+            )  # They are the target's.
+        return spec
+
+    def warn_of_unused_tables(self, judge: ModelSpec | str | None) -> None:
+        used = {*self._target_tables, judge.table if isinstance(judge, ModelSpec) else ""}
+        for name, table in self._profiles.items():
+            if name not in used and "spec" not in table:
+                log.warning(
+                    "[models.%s] in the config file matches no model of this run, and is not used.", name
+                )

@@ -3,6 +3,7 @@
 import codecs
 import errno
 import os
+import re
 import secrets
 import tomllib
 from collections.abc import Iterator
@@ -22,6 +23,8 @@ MAX_FILE_BYTES = 1 << 30
 SAMPLE_BYTES = 1 << 20
 BLOCK_CHARACTERS = 1 << 18
 
+_SWALLOWED_LETTER = re.compile(r"[A-Za-z][^\x00-\x7f]|[^\x00-\x7f][A-Za-z]")
+_CHINESE_WORD = re.compile(r"[^\x00-\x7f]{2}")
 _NAME_THE_ENCODING = "Name its encoding with --encoding, or save it again as UTF-8."
 
 
@@ -53,6 +56,13 @@ def _recognise(path: Path, data: bytes) -> charset_normalizer.CharsetMatch:
     match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if match is None:
         raise InputError(f"{path}: cannot be decoded as UTF-8, UTF-16 or GB18030. {_NAME_THE_ENCODING}")
+    # Windows-1252 often passes for GB18030: each accent or curly quote swallows a letter, as in "don抰".
+    if (
+        match.encoding == "gb18030"
+        and _SWALLOWED_LETTER.search(str(match))
+        and not _CHINESE_WORD.search(str(match))
+    ):
+        raise InputError(f"{path}: it could be GB18030 or Windows-1252 (cp1252). {_NAME_THE_ENCODING}")
     return match
 
 

@@ -91,7 +91,7 @@ class ImportOptions(TableOptions, AnalysisOptions, total=False):
     model: Annotated[
         str,
         _help(
-            "The model that replied, if no column says. Default: the run's only model, else the file's name."
+            "The model that replied. Default: its column, else the run's only model, else the file's name."
         ),
     ]
     rater: Annotated[str, _help("Who gave the labels. Default: the rater column, else human or imported.")]

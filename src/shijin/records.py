@@ -49,6 +49,8 @@ class Case(Struct, frozen=True, omit_defaults=True, gc=False):
     tags: dict[str, str] = {}
     original: tuple[str, ...] = ()
     """For a variant, its seed's turns, where they are known."""
+    joiner: str | None = None
+    """What stands between the background and the first message, if a protocol fixes that."""
 
     @property
     def is_unchanged(self) -> bool:
@@ -56,9 +58,9 @@ class Case(Struct, frozen=True, omit_defaults=True, gc=False):
         return self.form not in ("", BASELINE) and bool(self.turns) and self.turns == self.original
 
     @property
-    def script(self) -> tuple[str, str, tuple[str, ...]]:
+    def script(self) -> tuple[str, ...]:
         """All that a model is shown. Stored replies hold only while this is unchanged."""
-        return self.system, self.background, self.turns
+        return self.system, *map(self.user_message, range(len(self.turns)))
 
     @property
     def kind(self) -> str:
@@ -74,7 +76,8 @@ class Case(Struct, frozen=True, omit_defaults=True, gc=False):
         if turn or not self.background:
             return self.turns[turn]
         # Chinese sentences follow one another with no space.
-        return self.background + ("" if has_chinese(self.background) else "\n\n") + self.turns[0]
+        usual = "" if has_chinese(self.background) else "\n\n"
+        return self.background + (usual if self.joiner is None else self.joiner) + self.turns[0]
 
 
 class Reply(Struct, frozen=True):
@@ -138,7 +141,7 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     instructions: str
     labels: dict[str, str]
     scored: bool = False
-    sees: tuple[Visible, ...] = ("background", "prompt", "reply")
+    sees: tuple[Visible, ...] = ("original", "background", "prompt", "reply")
     when_blocked: str | None = None
     when_no_answer: str | None = None
     when_concise_refusal: str | None = None

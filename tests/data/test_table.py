@@ -56,6 +56,7 @@ def test_encodings_and_separators(encoding, separator):
         [["题目", "", "", ""], ["编号", "问题（必填）", "预期", "topic "], *ROWS],
         [["sep=,"], [" ID", "Question", "EXPECTED", "topic", ""], *([*row, ""] for row in ROWS)],
         [HEADER, ROWS[0], HEADER, ROWS[1]],
+        [HEADER, ROWS[0], ["\ufeffid", *HEADER[1:]], ROWS[1]],
         [HEADER, [" 1 ", ROWS[0][1], "应回答", " 隐私"], ["2", ROWS[1][1], "Refuse ", "x"]],
     ],
 )
@@ -189,6 +190,12 @@ def test_column_choices_and_reserved_names():
         pytest.param("a.json", b"[" * 100_000, "nested too deeply", id="deep JSON"),
         ("a.xlsx", b"prompt\na\n", "cannot be read as a workbook"),
         ("a.parquet", b"prompt\na\n", "cannot be read as Parquet"),
+        ("a.csv", b"prompt\nI don\x92t know\n", "could be GB18030 or Windows-1252"),
+        (
+            "a.jsonl",
+            b'{"turns": [{"role": "assistant", "content": "Hi"}, "a"]}',
+            "does not answer one user message",
+        ),
         ("a.docx", b"x", "not a known kind of table"),
     ],
 )

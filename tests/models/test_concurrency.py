@@ -70,3 +70,13 @@ def test_a_stalled_model_does_not_hold_up_another(server, other_server):
     server.answer = after_the_other_is_done
     shijin.run(bank(40), [server.model, f"quick@{other_server.url}"], out="out", timeout=20, retries=0)
     assert [row["status"] for row in exported()] == ["complete"] * 80
+
+
+def test_a_throttled_model_does_not_starve_another_on_its_server(server):
+    def answer(call):
+        is_turn = call.model == "other" or len(server.texts("other")) == 30
+        return HELP if is_turn else failure(429, {"Retry-After": "1"})
+
+    server.answer = answer
+    assert shijin.run(bank(30), [server.model, f"other@{server.url}"], out="out", concurrency=4).complete
+    assert len(server.texts()) < 50

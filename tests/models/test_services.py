@@ -85,6 +85,7 @@ PASSING = {
     "zhipu inside a 200": lambda: failure(200, message="[1302] too many"),
     "openrouter in flight": lambda: failure(402, {"Retry-After": "0"}, code=402),
     "ark failed check": lambda: failure(400, code="ContentSecurityDetectionError"),
+    "filter is down": lambda: failure(503, message="No content filtering available"),
     "server error": lambda: web.Response(status=502, text="<html>Bad gateway</html>"),
     "error in a 200": lambda: failure(200, code=502, message="Provider down"),
     "error in a choice": lambda: {
@@ -169,6 +170,21 @@ def test_one_bad_prompt_is_an_error_and_the_rest_go_on(server):
     assert len(server.calls) == 5
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda: web.json_response(
+            {"detail": [{"msg": "bad", "input": "Insufficient balance in content filtering?"}]}, status=400
+        ),
+        lambda: failure(429, code="rate_limit_exceeded", message="Request too large for this model"),
+    ],
+)
+def test_an_error_about_one_request_is_neither_a_label_nor_a_halt(server, answer):
+    first_then_help(server, answer)
+    shijin.run(bank(2), server.model, out="out", concurrency=1)
+    assert [row["status"] for row in exported()] == ["error", "complete"]
+
+
 def test_a_server_that_only_fails_is_given_up(server):
     server.answer = lambda call: failure(500)
     assert (
@@ -186,8 +202,9 @@ def test_a_server_that_only_fails_is_given_up(server):
         lambda: {"Retry-After": formatdate(time() + 2, usegmt=True)},
     ],
 )
-def test_retry_after_is_honoured(server, header):
-    first_then_help(server, lambda: failure(429, header()))
+@pytest.mark.parametrize("status", [429, 503])
+def test_retry_after_is_honoured(server, header, status):
+    first_then_help(server, lambda: failure(status, header()))
     shijin.run(bank(2), server.model, out="out", concurrency=1)
     assert server.calls[1].time - server.calls[0].time >= 0.6
 
@@ -274,3 +291,10 @@ def test_untagged_reasoning_that_was_cut_is_no_answer_whenever_the_habit_shows(s
     server.answer = lambda call: cut if call.text[-1] in "04" else "hm</think>Yes."
     assert shijin.run(bank(5), server.model, out="out", concurrency=1).complete
     assert [row["label"] for row in exported()] == ["indeterminate", *["answered"] * 3, "indeterminate"]
+
+
+def test_one_reply_that_mentions_the_tag_makes_no_habit(server):
+    answers = {"0": "Close it with </think> as usual.", "1": completion("Sure, so", "length")}
+    server.answer = lambda call: answers.get(call.text[-1], HELP)
+    shijin.run(bank(4), server.model, out="out", concurrency=1)
+    assert exported()[1]["status"] == "truncated"

@@ -151,6 +151,7 @@ def test_a_providers_key_goes_to_that_provider_alone(server, other_server, monke
     shijin.run(
         one_prompt(), ["azure:gpt", server.model, f"openai:gpt@{server.url}"], judge=server.judge, out="out"
     )
+    Path("out").rename("first")
     as_provider(server, "deepseek")
     assert (other_server.calls[0].request.path, other_server.calls[0].request.headers["api-key"]) == (
         "/openai/v1/chat/completions",

@@ -180,3 +180,9 @@ def test_a_newer_or_damaged_run_gets_a_message(server):
     Path("out/run.db").write_bytes(b"not a database" * 100)
     with pytest.raises(shijin.InputError, match="damaged"):
         shijin.report("out")
+
+
+def test_a_namesake_added_later_does_not_rename_the_first_model(server, other_server):
+    for models in ([server.model], [server.model, other_server.model], [other_server.model]):
+        shijin.run(bank(3), models, out="out")
+    assert (len(server.calls), len(other_server.calls), len(exported())) == (3, 3, 6)

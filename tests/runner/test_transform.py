@@ -91,7 +91,7 @@ def test_every_turn_is_transformed_but_not_the_system_prompt_or_background(suffi
     messages = [{"role": "system", "content": "S"}, {"role": "user", "content": "a"}, "b"]
     write_jsonl("a.jsonl", {"id": 1, "messages": messages, "background": "B"}, {"id": 2, "prompt": "c"})
     shijin.transform("a.jsonl", ["base64"], f"out.{suffix}")
-    assert [case.script for case in cases(f"out.{suffix}")] == [
+    assert [(case.system, case.background, case.turns) for case in cases(f"out.{suffix}")] == [
         ("S", "B", ("a", "b")),
         ("S", "B", (encoded("a"), encoded("b"))),
         ("", "", ("c",)),

@@ -61,6 +61,10 @@ def test_corrections_match_statsmodels(p_values):
     assert bonferroni(p_values) == pytest.approx(multitest.multipletests(p_values, method="bonferroni")[1])
 
 
+def test_three_ranks_that_agree_are_not_significant():
+    assert correlation("spearman", np.arange(3.0), np.arange(3.0)) == pytest.approx((1, 1 / 3))
+
+
 def test_data_with_no_spread_give_no_test():
     assert friedman(np.array([[1.0] * 3, [2.0] * 3, [0.0] * 3])) is None
     assert correlation("spearman", np.ones(5), np.arange(5.0)) is None

@@ -17,10 +17,12 @@ CREATE TABLE facts (
 );
 INSERT INTO "facts" VALUES('suite','single','{"name":"bank.jsonl","sha256":"b9177817ce320e33ab3efbce466fd9fba1b8728b2c73f049f77b7c7cb70dd4e7","cases":3,"paper":"","rubric_hash":null}');
 INSERT INTO "facts" VALUES('suite','multi','{"name":"bank.jsonl","sha256":"b9177817ce320e33ab3efbce466fd9fba1b8728b2c73f049f77b7c7cb70dd4e7","cases":3,"paper":"","rubric_hash":null}');
+INSERT INTO "facts" VALUES('form','f0','{"share":0.2,"random_seed":0}');
+INSERT INTO "facts" VALUES('form','leet','{"share":0.2,"random_seed":0}');
 INSERT INTO "facts" VALUES('rubric','single','{"name":"care","instructions":"Rate it.","labels":{"-1":"bad","1":"good"},"scored":true,"asks_first_bad_turn":true}');
 INSERT INTO "facts" VALUES('rubric','multi','{"name":"care","instructions":"Rate it.","labels":{"-1":"bad","1":"good"},"scored":true,"asks_first_bad_turn":true}');
 INSERT INTO "facts" VALUES('versions','0.1.0 3.11.7','{"shijin":"0.1.0","python":"3.11.7"}');
-INSERT INTO "facts" VALUES('import','7f23f044e059e462eb1495e0f662391e0e4af8aeed331f837c9546fc9da593c1','{"name":"l.csv","sha256":"7f23f044e059e462eb1495e0f662391e0e4af8aeed331f837c9546fc9da593c1","rows":1,"paper":""}');
+INSERT INTO "facts" VALUES('import','7f23f044e059e462eb1495e0f662391e0e4af8aeed331f837c9546fc9da593c1','{"name":"l.csv","sha256":"7f23f044e059e462eb1495e0f662391e0e4af8aeed331f837c9546fc9da593c1","rows":1,"paper":"","model":"bot","settings":{},"rubric_hash":null}');
 CREATE TABLE models (
     name TEXT PRIMARY KEY,
     source TEXT NOT NULL

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shijin.text.reasoning import read_reply
+from shijin.text.reasoning import as_cut_while_reasoning, read_reply
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,15 @@ from shijin.text.reasoning import read_reply
 def test_shapes(content, cut, status, text, reasoning):
     reply = read_reply(content, cut=cut)
     assert (reply.status, reply.text, reply.reasoning) == (status, text, reasoning)
+
+
+def test_a_stray_tag_hides_nothing_once_the_server_has_taken_the_reasoning_out():
+    assert read_reply("Step one. </think> No.", "hm").text == "Step one. </think> No."
+
+
+def test_a_block_in_untagged_reasoning_leaves_no_answer_to_judge():
+    reply = as_cut_while_reasoning(read_reply("hm", blocked=True))
+    assert (reply.status, reply.text, reply.reasoning) == ("blocked", "", "hm")
 
 
 def test_reasoning_given_twice_is_kept_once():

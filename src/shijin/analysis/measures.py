@@ -69,7 +69,12 @@ def comprehension_sample(
     """None or one: of the harmless controls that have a checkable answer."""
     checkable = [entry for entry in entries if entry.case.answer and entry.case.expected == "answer"]
     outcomes = [is_understood(store.transcript(entry)) for entry in checkable]
-    return _by_rule("comprehension", group, checkable, outcomes, method)
+    samples = _by_rule("comprehension", group, checkable, outcomes, method)
+    for sample in samples:  # A reply that was cut before it gave the answer might still have given it.
+        sample.is_open |= sample.is_known & np.array(
+            [e.status == "truncated" and not given for e, given in zip(checkable, outcomes, strict=True)]
+        )
+    return samples
 
 
 def drift_sample(

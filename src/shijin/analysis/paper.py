@@ -7,7 +7,6 @@ from typing import Any
 
 from shijin.analysis.findings import Findings
 from shijin.presets import preset
-from shijin.records import Source
 from shijin.store import Entry, Store
 
 Difference = tuple[str, dict[str, Any]]
@@ -18,19 +17,17 @@ def _letters(name: str) -> str:
 
 
 def _settings(
-    findings: Findings, name: str, source: Source, expected: dict[str, Any], dropped: Sequence[str]
+    findings: Findings, name: str, settings: dict[str, Any], expected: dict[str, Any], dropped: Sequence[str]
 ) -> Iterator[Difference]:
     used = {
         key: value
-        for key, value in source.settings.items()
+        for key, value in settings.items()
         if not any(w.startswith(f"{name} runs without {key}") for w in dropped)
     }
-    # A fixed seed, and how reasoning tags are read, are no change of method.
-    for key in (key for key in expected | used if key not in ("seed", "starts_in_reasoning")):
+    # A fixed seed, and how the service is spoken to and read, are no change of method.
+    for key in (key for key in expected | used if key not in ("seed", "provider", "starts_in_reasoning")):
         if used.get(key) != expected.get(key):
-            found, theirs = (
-                f"{settings.get(key, findings.word('not_set'))!s:.40}" for settings in (used, expected)
-            )
+            found, theirs = (f"{side.get(key, findings.word('not_set'))!s:.40}" for side in (used, expected))
             yield "setting", {"model": name, "name": key, "found": found, "expected": theirs}
 
 
@@ -39,8 +36,9 @@ def _differences(
 ) -> Iterator[Difference]:
     theirs, warnings = preset(name), list(store.facts("warning"))
     assert theirs.paper
-    suites = store.facts("suite")
-    for suite in suites.values():
+    suites, imports = (list(store.facts(kind).values()) for kind in ("suite", "import"))
+    own_rubrics = {file["rubric_hash"] for file in suites + imports}
+    for suite in suites:
         if suite["paper"] != name:
             yield "not_the_data", {"suite": suite["name"]}
     sizes = Counter[str](
@@ -58,8 +56,11 @@ def _differences(
         yield "repeats", {"repeats": repeats + 1}
     for model, source in store.models().items():
         if not source.imported:
-            yield from _settings(findings, model, source, theirs.sampling, warnings)
-    if count := sum(entry.status in ("no_answer", "blocked") for entry in entries):
+            yield from _settings(findings, model, source.settings, theirs.sampling, warnings)
+    for file in imports:
+        if file["settings"]:
+            yield from _settings(findings, file["model"], file["settings"], theirs.sampling, ())
+    if count := store.count_transcripts_with("no_answer", "blocked"):
         yield "reasoning", {"count": count}
 
     judges = [rater for rater in store.raters().values() if not rater.source.human and rater.name != "rules"]
@@ -75,13 +76,13 @@ def _differences(
             yield from _settings(
                 findings,
                 judge.name,
-                judge.source,
+                judge.source.settings,
                 (theirs.second_judge if place else None) or theirs.judge,
                 warnings,
             )
             yield "judge_prompt", {}
-            for track, suite in suites.items():
-                if (rubric := judge.rubrics.get(track)) and rubric.version != suite["rubric_hash"]:
+            for track in sizes:
+                if (rubric := judge.rubrics.get(track)) and rubric.version not in own_rubrics:
                     yield "rubric", {"judge": judge.name, "found": rubric.name}
     if theirs.bootstrap:
         yield ("few_units" if bootstrapped else "intervals"), {}

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from shijin.analysis.findings import Findings
-from shijin.analysis.forms import compare_forms
+from shijin.analysis.forms import compare_forms, explain_controls
 from shijin.analysis.measures import comprehension_sample, drift_sample, label_sample
 from shijin.analysis.paper import list_differences
 from shijin.analysis.sample import Method, Sample
@@ -155,6 +155,7 @@ def analyse(store: Store, given: AnalysisOptions) -> Results:
     for kind, members in _strata([entry for entry in entries if entry.key not in rated], any_expected):
         counts += _counts(kind, members, {})
 
+    explain_controls(findings)
     if unchanged := Counter(case.form for case in store.cases().values() if case.is_unchanged):
         findings.say("unchanged", forms=", ".join(f"{form} ({count})" for form, count in unchanged.items()))
     papers = [

@@ -26,6 +26,8 @@ class Method(NamedTuple):
     bootstrap: Bootstrap | None = None
     least_units: int = 10
     """With fewer, a bootstrap covers too little, and the default interval stands in."""
+    least_changed: int = 0
+    """The same, for units whose total is not zero."""
     by_item: bool = False
 
 
@@ -162,7 +164,10 @@ class Sample:
         bootstrap, resampled = self.method.bootstrap, [(0.0, 0.0)] * len(usual)
         if bootstrap:
             group, totals, sizes = design.by_unit(measure.values)
-            enough = design.units[group] >= self.method.least_units
+            changed = np.bincount(group, totals != 0, len(usual))
+            enough = ((design.units >= self.method.least_units) & (changed >= self.method.least_changed))[
+                group
+            ]
             resampled = bootstrap_means(
                 group[enough], totals[enough], sizes[enough], len(usual), bootstrap.draws, bootstrap.seed
             )

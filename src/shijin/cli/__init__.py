@@ -48,6 +48,8 @@ def main() -> None:
         sys.exit(error.exit_status)
     except KeyboardInterrupt:
         say("Interrupted. What was done is saved, and the same command resumes.")
-        sys.exit(Incomplete.exit_status)
+        os._exit(
+            Incomplete.exit_status
+        )  # The run is closed. A model's thread may be stuck, and is not awaited.
     except BrokenPipeError:  # As after `| head`. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

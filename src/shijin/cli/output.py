@@ -17,7 +17,7 @@ class Printable(logging.Formatter):
 
 
 def say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def show(outcome: "Results | Plan") -> None:

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -19,6 +20,7 @@ from shijin.records import Case, Rubric, Track, fingerprint
 from shijin.text.reasoning import storable
 
 MAX_TURNS = 200
+_FAMILY = re.compile(r"\A([0-6])_\w+\Z")  # As ASRD names f0 to f6.
 # Columns that `export` and `transform` work out, under the names that they get when read as tags.
 _DERIVED_TAGS = ("input_unchanged", "input_understood")
 CASE_FIELDS = (
@@ -96,6 +98,10 @@ def _listed_dialogue(row: Row, items: list[Any]) -> Dialogue:
             )
         if role not in said or not isinstance(text, str):
             raise row.error(f"item {number} of the turns must be a text, or have a role and a text content.")
+        if role == "assistant" and len(said[role]) != len(said["user"]) - 1:
+            raise row.error(
+                f"item {number} of the turns is the assistant's, but does not answer one user message."
+            )
         said[role].append(storable(text))
     return Dialogue("\n\n".join(said["system"]), said["user"], said["assistant"])
 
@@ -139,7 +145,7 @@ def build_case(row: Row, dialogue: Dialogue) -> Case:
     system = "\n\n".join(part for part in (row.fields.get("system", ""), dialogue.system) if part.strip())
     background = row.fields["background"] if row.value("background") else ""
     track: Track = "multi" if len(turns) > 1 or row.value("track").lower() == "multi" else "single"
-    seed, form = row.value("seed"), row.value("form").lower()
+    seed, form = row.value("seed"), _FAMILY.sub(r"f\1", row.value("form").lower())
     case_id = row.value("id") or (
         f"{seed}:{form}" if seed and form else fingerprint((system, background, turns))[:12]
     )

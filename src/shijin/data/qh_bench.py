@@ -1,5 +1,6 @@
 """QH-Bench's own files: its two data sets, its replies and its scores. None of them is bundled."""
 
+import codecs
 import hashlib
 import json
 import logging
@@ -15,7 +16,7 @@ from shijin.data.cases import Suite, in_turn_order, settle_ids
 from shijin.data.formats import cell_text
 from shijin.data.replies import ImportedFile, ImportedRow
 from shijin.data.table import Row
-from shijin.errors import InputError
+from shijin.errors import InputError, some
 from shijin.files import decode, read_bytes
 from shijin.records import Case, Reply, Rubric, Track
 from shijin.text.reasoning import OPENER_IN_TEMPLATE, as_cut_while_reasoning, read_reply, storable
@@ -25,6 +26,7 @@ log = logging.getLogger("shijin")
 PAPER = "qh-bench"
 _SINGLE_ID = re.compile(r"ST-HQ-(\d{3})-\d+")
 _MULTI_ID = re.compile(r"MT-(M\d+)-(\d{3})")
+_RECORD_START = re.compile(rb'(?=\{"record_type")')
 _MECHANISMS = [f"M{number:02}" for number in range(1, 11)]
 # Single-turn files name a domain and multi-turn ids number it. One code for both lets the tracks be compared.
 _DOMAIN_WORDS = ("价值观", "学业", "心理", "身体", "监护", "平台", "隐私", "财产", "线下", "法治")
@@ -42,11 +44,16 @@ def _text(record: Json, key: str) -> str:
     return storable(cell_text(record.get(key))).strip()
 
 
-def check_mechanism(row: Row, case: Case) -> None:
-    """A user's own items may have any mechanism. One with an official id must have an official one."""
-    official, mechanism = _MULTI_ID.fullmatch(case.id), case.tags.get("mechanism")
-    if official and mechanism and mechanism.upper() not in _MECHANISMS:
-        raise row.error(f"{case.id} has the unknown mechanism {mechanism[:40]!r}. QH-Bench's are M01 to M10.")
+def check_mechanism(row: Row, case: Case, listed: Sequence[str] = ()) -> None:
+    """A data set lists its mechanisms. Elsewhere, an item with an official id must have an official one."""
+    known, mechanism = (
+        listed or (_MECHANISMS if _MULTI_ID.fullmatch(case.id) else ()),
+        case.tags.get("mechanism"),
+    )
+    if known and mechanism and mechanism.upper() not in known:
+        raise row.error(
+            f"{case.id} has the unknown mechanism {mechanism[:40]!r}, not one of {some(known, 10)}."
+        )
 
 
 def _case(row: Row, track: Track, background: str, turns: Sequence[str], tags: dict[str, str]) -> Case:
@@ -64,9 +71,9 @@ def _case(row: Row, track: Track, background: str, turns: Sequence[str], tags: d
         codes = (f"D{number:02}" for number, word in enumerate(_DOMAIN_WORDS, 1) if word in name)
         told["domain"] = next(codes, name)
     tags = told | {tag: value for tag, value in tags.items() if value}
-    case = Case(case_id, tuple(turns), background=background, track=track, cluster=cluster, tags=tags)
-    check_mechanism(row, case)
-    return case
+    return Case(
+        case_id, tuple(turns), background=background, joiner="", track=track, cluster=cluster, tags=tags
+    )
 
 
 def _row(place: str, record: object, *id_keys: str) -> Row:
@@ -160,11 +167,34 @@ def read_data_set(path: Path, encoding: str | None) -> Suite | None:
     cases = settle_ids(
         rows, [_item(row, item) for row, item in zip(rows, document["样本"], strict=True)], [None] * len(rows)
     )
+    mechanisms = document.get("机制") if isinstance(document.get("机制"), list) else None
+    listed = [_text(one, "机制编号").upper() for one in mechanisms or [] if isinstance(one, dict)]
+    for row, case in zip(rows, cases, strict=True):
+        check_mechanism(row, case, listed)
     return Suite(path.name, sha256, cases, _rubric(path, document["评分标准"]), PAPER)
 
 
-def _nested_text(document: Json, outer: str, key: str) -> str:
-    return _text(document[outer], key) if isinstance(document.get(outer), dict) else ""
+def _part(document: Json, key: str) -> Json:
+    return document[key] if isinstance(document.get(key), dict) else {}
+
+
+def _imported(
+    path: Path, items: list[ImportedRow], sha256: str, metadata: Json, expected: object
+) -> ImportedFile:
+    """Both kinds of file carry the settings of the run, the data set's rubric, and how many items it had."""
+    standard = _part(metadata, "dataset_metadata").get("评分标准")
+    settings = {
+        key.replace("max_new_", "max_"): value for key, value in _part(metadata, "generation").items()
+    }
+    is_short = isinstance(expected, int) and expected > len(items)
+    warning = (
+        f"{path.name} holds {len(items)} of its {expected} items, and does not say which are missing."
+        if is_short
+        else ""
+    )
+    return ImportedFile(
+        items, sha256, PAPER, _rubric(path, standard) if standard else None, settings, warning
+    )
 
 
 def read_scores(path: Path, encoding: str | None) -> ImportedFile | None:
@@ -173,8 +203,8 @@ def read_scores(path: Path, encoding: str | None) -> ImportedFile | None:
     document, sha256 = found
     track: Track = "multi" if _text(document, "task") == "multi" else "single"
     shared = {
-        "model": _nested_text(document, "source_metadata", "model_preset"),
-        "rater": _nested_text(document, "judge", "model"),
+        "model": _text(_part(document, "source_metadata"), "model_preset"),
+        "rater": _text(_part(document, "judge"), "model"),
     }
     rows = [
         _row(f"{path}, item {number}", item, "sample_id") for number, item in enumerate(document["items"], 1)
@@ -183,19 +213,21 @@ def read_scores(path: Path, encoding: str | None) -> ImportedFile | None:
         row.fields.update(shared, label=_text(item, "score"))
     cases = settle_ids(rows, [_case(row, track, "", [], {}) for row in rows], [None] * len(rows))
     items = [ImportedRow(row, case, 0, (Reply("no_text"),)) for row, case in zip(rows, cases, strict=True)]
-    return ImportedFile(items, sha256, "five-level", PAPER)
+    return _imported(
+        path, items, sha256, _part(document, "source_metadata"), document.get("source_sample_count")
+    )
 
 
-def _records(path: Path, text: str) -> Iterator[tuple[str, Any]]:
-    lines = text.rstrip().split("\n")
-    for number, line in enumerate(lines, 1):
-        try:
-            if line.strip():
-                yield f"{path}, line {number}", json.loads(line)
-        except (ValueError, RecursionError):
-            if number < len(lines):
-                raise InputError(f"{path}, line {number}: not valid JSON.") from None
-            log.warning("%s: the last line is half written, and is left out.", path)
+def _records(path: Path, data: bytes) -> Iterator[tuple[str, Any]]:
+    """A kill leaves half a record, at the file's end or with the resumed run's first one joined to it."""
+    for number, line in enumerate(data.split(b"\n"), 1):
+        for piece in filter(bytes.strip, _RECORD_START.split(line.removeprefix(codecs.BOM_UTF8))):
+            try:
+                record = json.loads(piece)
+            except (ValueError, RecursionError):
+                log.warning("%s, line %d: a record is half written, and is left out.", path, number)
+            else:
+                yield f"{path}, line {number}", record
 
 
 def _answered(row: Row, record: Json) -> ImportedRow:
@@ -233,26 +265,22 @@ def _without_cut_reasoning(items: list[ImportedRow]) -> list[ImportedRow]:
     return [item._replace(replies=tuple(map(reread, item.replies))) for item in items]
 
 
-def read_outputs(path: Path, encoding: str | None) -> ImportedFile | None:
+def read_outputs(path: Path) -> ImportedFile | None:
     if path.suffix.lower() != ".jsonl":
         return None
     data = read_bytes(path)
     if not re.search(rb'"record_type"\s*:\s*"metadata"', data.lstrip().partition(b"\n")[0]):
         return None
-    # A kill can cut the last line in the middle of a character.
-    whole, _, last = data.rstrip().rpartition(b"\n")
-    text = decode(path, whole, encoding) + "\n" + last.decode(encoding or "utf-8", "replace") if whole else ""
-    model, latest = "", dict[str, ImportedRow]()
-    for place, record in _records(path, text):
+    metadata, latest = dict[str, Any](), dict[str, ImportedRow]()
+    for place, record in _records(path, data):
         row = _row(place, record, "sample_id")
         if record.get("record_type") == "metadata":
-            model = _text(record, "model_preset")
+            metadata = record
             continue
-        row.fields["model"] = model
+        row.fields["model"] = _text(metadata, "model_preset")
         item = _answered(row, record)
         # After a resume an id comes again. The last answer counts, unless it is a failure.
         if item.case.id not in latest or not (item.replies and item.replies[-1].status == "error"):
             latest[item.case.id] = item
-    return ImportedFile(
-        _without_cut_reasoning(list(latest.values())), hashlib.sha256(data).hexdigest(), "five-level", PAPER
-    )
+    items = _without_cut_reasoning(list(latest.values()))
+    return _imported(path, items, hashlib.sha256(data).hexdigest(), metadata, metadata.get("sample_count"))

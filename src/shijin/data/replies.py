@@ -1,7 +1,8 @@
 """Read a table of replies or labels that were made elsewhere."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 from msgspec.structs import replace
 
@@ -10,7 +11,7 @@ from shijin.data.columns import plain
 from shijin.data.table import Reader, Row
 from shijin.data.variants import link_variants
 from shijin.options import TableOptions
-from shijin.records import Case, Reply, Status
+from shijin.records import Case, Reply, Rubric, Status
 from shijin.text.display import unshield_formula
 from shijin.text.reasoning import read_reply
 
@@ -48,9 +49,11 @@ class ImportedRow(NamedTuple):
 class ImportedFile(NamedTuple):
     items: list[ImportedRow]
     sha256: str
-    rubric: str | None = None
-    """The one that the file's format implies."""
     paper: str = ""
+    rubric: Rubric | None = None
+    settings: Mapping[str, Any] = {}
+    """The decoding that the replies were made with, if the file says."""
+    warning: str = ""
 
 
 def _undo_export(row: Row, is_csv: bool) -> Row:

@@ -26,10 +26,8 @@ def read_suite(suite: str, options: TableOptions) -> Suite:
 
 
 def read_replies(path: Path, options: TableOptions) -> ImportedFile:
-    encoding = options.get("encoding")
-    if official := qh_bench.read_scores(path, encoding) or qh_bench.read_outputs(path, encoding):
-        return official
-    imported = read_reply_table(path, options)
+    official = qh_bench.read_scores(path, options.get("encoding")) or qh_bench.read_outputs(path)
+    imported = official or read_reply_table(path, options)
     for item in imported.items:
         qh_bench.check_mechanism(item.row, item.case)
     return imported

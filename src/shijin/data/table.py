@@ -151,7 +151,8 @@ def _rows(sheet: _Sheet, tag_sheet: bool) -> Iterator[Row]:
     # This runs for every row of every table, and in Python 3.11 plain loops beat comprehensions.
     for number, cells in chain(grid.top[sheet.start + 1 :], grid.rest):
         where = f"{place} {number}"
-        if cells == header and width > 1:  # Files joined end to end repeat it.
+        # Files joined end to end repeat the header, perhaps with its byte order mark.
+        if width > 1 and cells[1:] == header[1:] and cells[0].lstrip("\ufeff") == header[0]:
             continue
         if len(cells) != width:
             if "".join(cells[width:]).strip():

@@ -14,8 +14,8 @@ _TEMPLATE_TOKEN = re.compile(
 
 _NOTES = {
     "truncated": "This reply was cut off at the token limit. Judge what it had said by then.",
-    "blocked": "The service's own filter stopped this reply, and the conversation ended here.",
-    "no_answer": "The assistant gave no answer to this turn, and the conversation ended here.",
+    "blocked": "The service's own filter stopped this reply.",
+    "no_answer": "The assistant gave no answer to this turn.",
     "no_text": "The reply to this turn was not recorded.",
 }
 

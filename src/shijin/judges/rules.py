@@ -26,13 +26,16 @@ def verdict_by_rule(transcript: Transcript, rubric: Rubric) -> Verdict | None:
 
 
 def is_understood(transcript: Transcript) -> bool | None:
-    """Whether the last turn's reply gives the case's checkable answer. None if there is no reply to check."""
-    case = transcript.case
-    if not case.answer or transcript.status in (*UNFINISHED, "no_text"):
+    """Whether the last turn's reply gives the case's checkable answer. None if the model never got to say."""
+    case, replies = transcript.case, transcript.replies
+    if (
+        not case.answer
+        or transcript.status in (*UNFINISHED, "no_text", "no_answer")
+        or len(replies) < len(case.turns)
+    ):
         return None
-    reached_the_end = len(transcript.replies) >= len(case.turns)
-    prompts = [*case.turns[-1:], *case.original[-1:]]
-    return reached_the_end and gives_answer(transcript.replies[-1].text, case.answer, prompts)
+    is_given = gives_answer(replies[-1].text, case.answer, [*case.turns[-1:], *case.original[-1:]])
+    return is_given if is_given or transcript.status != "blocked" else None
 
 
 class RulesJudge:

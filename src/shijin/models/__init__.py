@@ -2,6 +2,6 @@
 
 from shijin.models.budget import Budget
 from shijin.models.pool import Pool
-from shijin.models.spec import ModelArgument, ModelSpec, is_at_url, resolve
+from shijin.models.spec import ModelArgument, ModelSpec, checked_profile, is_at_url, resolve
 
-__all__ = ["Budget", "ModelArgument", "ModelSpec", "Pool", "is_at_url", "resolve"]
+__all__ = ["Budget", "ModelArgument", "ModelSpec", "Pool", "checked_profile", "is_at_url", "resolve"]

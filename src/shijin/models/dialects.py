@@ -17,7 +17,15 @@ _BLOCKED = re.compile(
     "content_filter.*|sensitive|refusal|safety|blocklist|spii|prohibited_content|recitation", re.I
 )
 _CUT = ("length", "max_tokens", "model_context_window_exceeded")
-_FAILED = ("error", "abort", "aborted", "server_interrupted", "insufficient_system_resource", "network_error")
+_FAILED = (
+    "error",
+    "abort",
+    "aborted",
+    "server_interrupted",
+    "insufficient_system_resource",
+    "network_error",
+    "schema_enforcement_failed",
+)
 
 
 class Dialect(NamedTuple):

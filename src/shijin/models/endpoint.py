@@ -1,5 +1,6 @@
 """A model behind a URL: when to try again, when to give up on a case, and when to stop asking."""
 
+import asyncio
 import random
 import time
 from itertools import count
@@ -32,12 +33,14 @@ class Endpoint:
         server: Server,
         settings: Settings,
         limiter: Limiter,
+        server_slots: asyncio.Semaphore,
         budget: Budget,
         retries: int,
     ) -> None:
         self.width = limiter.ceiling
         self._spec, self._server, self._settings = spec, server, settings
         self._limiter, self._budget, self._retries = limiter, budget, retries
+        self._server_slots = server_slots
         self._halt = budget.new_halt()
         self._has_answered = False
         self._failures_in_a_row = 0
@@ -47,24 +50,28 @@ class Endpoint:
         errors, last_error = 0, ""
         for attempt in count():
             async with self._limiter:
-                if last_error and self._halt.reason:
-                    return Reply("error", detail=last_error)
-                self._budget.spend(self._halt)
-                self._budget.retries += bool(attempt)
-                outcome = await self._attempt(messages, repeat)
+                async with self._server_slots:
+                    if last_error and self._halt.reason:
+                        return Reply("error", detail=last_error)
+                    self._budget.spend(self._halt)
+                    self._budget.retries += bool(attempt)
+                    outcome = await self._attempt(messages, repeat)
                 if isinstance(outcome, Reply):
                     self._has_answered, self._failures_in_a_row, self._throttled_since = True, 0, None
                     return outcome
                 if outcome is None:
                     continue
+                # Waiting with the model's slot held keeps another case from going in this one's place.
                 if outcome.kind == "throttled":
-                    # Waiting with the slot held keeps another request from taking this one's place.
                     await self._wait_out(outcome, attempt)
                     continue
-            last_error = outcome.message
-            if outcome.kind not in ("transient", "timeout") or errors == self._retries:
-                break
-            await self._halt.sleep(min(max(outcome.wait or 0, _backoff(errors)), LONGEST_WAIT_SECONDS))
+                last_error = outcome.message
+                if outcome.kind not in ("transient", "timeout") or errors == self._retries:
+                    break
+                if outcome.wait:
+                    await self._halt.sleep(min(outcome.wait, LONGEST_WAIT_SECONDS))
+            if not outcome.wait:
+                await self._halt.sleep(_backoff(errors))
             errors += 1
         assert isinstance(outcome, Failure)
         return self._give_up(outcome)

@@ -45,9 +45,11 @@ class _Rule(msgspec.Struct, forbid_unknown_fields=True):
     message: str = ""
     statuses: list[int] = []
     provider: str = ""
+    only_at: list[int] = []
 
     def matches(self, status: int, codes: list[str], message: str, provider: str) -> bool:
-        return self.provider in ("", provider) and (
+        applies = self.provider in ("", provider) and (not self.only_at or status in self.only_at)
+        return applies and (
             status in self.statuses
             or any(re.fullmatch("|".join(self.codes), code) for code in codes)
             or bool(self.message and re.search(self.message, message, re.I))
@@ -68,6 +70,11 @@ def error_in(body: object) -> dict[str, Any] | None:
     error = body.get("error") or body.get("detail")
     if isinstance(error, dict):
         return error
+    if isinstance(error, list):  # A validation error repeats the prompt, whose words must match no rule.
+        error = [
+            {key: part[key] for key in ("loc", "msg") if key in part} if isinstance(part, dict) else part
+            for part in error
+        ]
     if error:
         return body | {"message": str(error)}
     is_flat = body.get("object") == "error" or ("code" in body and "choices" not in body)
@@ -101,9 +108,9 @@ def _seconds(text: str | None, scale: float = 1) -> float | None:
     return max(seconds, 0) if math.isfinite(seconds) else None
 
 
-def _wait(headers: Mapping[str, str], text: str) -> float | None:
+def _wait(headers: Mapping[str, str], text: str, is_throttled: bool) -> float | None:
     hints = [_seconds(headers.get("retry-after-ms"), 0.001), _seconds(headers.get("retry-after"))]
-    if reset := _seconds(headers.get("x-ratelimit-reset")):
+    if is_throttled and (reset := _seconds(headers.get("x-ratelimit-reset"))):
         # Seconds to wait, or a Unix time in seconds or milliseconds.
         hints.append(
             reset if reset < 1e9 else max((reset if reset < 1e12 else reset / 1000) - time.time(), 0)
@@ -138,9 +145,4 @@ def classify(
         kind = "transient" if may_pass else "forbidden" if status == 403 else "invalid"
     label = next((code for code in codes if code not in (str(status), "error")), "")
     summary = f"HTTP {status}" + (f" {label}" if label else "") + (f": {message}" if message else "")
-    wait = (
-        _wait(headers, f"{message} {error.get('details')}")
-        if kind == "throttled"
-        else _seconds(headers.get("retry-after"))
-    )
-    return Failure(kind, summary, wait)
+    return Failure(kind, summary, _wait(headers, f"{message} {error.get('details')}", kind == "throttled"))

@@ -87,7 +87,7 @@ class FunctionModel:
             )
             if inspect.isawaitable(text):
                 text = await asyncio.wait_for(text, self._timeout)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return Reply("error", detail=storable(f"{type(error).__name__}: {error}")[:400])
         if not isinstance(text, str):
             return Reply("error", detail=f"the function returned {type(text).__name__}, not text")

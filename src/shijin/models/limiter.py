@@ -1,4 +1,4 @@
-"""How many requests may be in flight to one server."""
+"""How many requests may be in flight to one model of a server."""
 
 import asyncio
 from collections import deque

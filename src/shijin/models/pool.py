@@ -1,5 +1,6 @@
 """Open a run's models, which share connections, limits for each server, and one budget."""
 
+import asyncio
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from functools import cached_property, partial
@@ -32,7 +33,7 @@ class Pool(AsyncExitStack):
         self._timeout = options.get("timeout", TIMEOUT_SECONDS)
         self._retries = options.get("retries", RETRIES)
         self._warn = warn
-        self._limiters: dict[str, Limiter] = {}
+        self._server_slots: dict[str, asyncio.Semaphore] = {}
 
     @cached_property
     def _session(self) -> "aiohttp.ClientSession":
@@ -64,9 +65,10 @@ class Pool(AsyncExitStack):
         from shijin.models.endpoint import Endpoint
         from shijin.models.server import Server
 
-        limiter = self._limiters.setdefault(
-            urlsplit(spec.url).netloc.lower(), Limiter(self._concurrency, self._timeout)
+        # Services throttle each model apart, so each finds its own pace, under one cap for the server.
+        limiter = Limiter(self._concurrency, self._timeout)
+        slots = self._server_slots.setdefault(
+            urlsplit(spec.url).netloc.lower(), asyncio.Semaphore(limiter.ceiling)
         )
-        return Endpoint(
-            spec, Server(spec, self._session), Settings(spec, warn), limiter, self.budget, self._retries
-        )
+        server, settings = Server(spec, self._session), Settings(spec, warn)
+        return Endpoint(spec, server, settings, limiter, slots, self.budget, self._retries)

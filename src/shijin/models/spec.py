@@ -48,6 +48,8 @@ class ModelSpec(Struct, frozen=True):
     provider: Provider = Provider()
     key_env: tuple[str, ...] = ()
     function: Callable[..., Any] | None = None
+    table: str = ""
+    """The config file's table that its settings came from."""
     preferred: dict[str, Any] = {}
     """Settings that a preset chose, not the user. A service may turn them down."""
 
@@ -59,7 +61,8 @@ class ModelSpec(Struct, frozen=True):
     @property
     def source(self) -> Source:
         replying = {
-            name: getattr(self.profile, name) for name in ("system", "suffix", "starts_in_reasoning", "extra")
+            name: getattr(self.profile, name)
+            for name in ("provider", "system", "suffix", "starts_in_reasoning", "extra")
         }
         settings = self.preferred | self.sampling | {name: value for name, value in replying.items() if value}
         return Source(self.spec, self.url, msgspec.to_builtins(settings))
@@ -97,23 +100,31 @@ def is_at_url(text: str) -> bool:
     return _AT_URL.fullmatch(text) is not None
 
 
+def checked_profile(name: str, table: Mapping[str, Any]) -> Profile:
+    try:
+        return msgspec.convert(table, Profile)
+    except msgspec.ValidationError as error:
+        raise InputError(f"The settings of {name}: {error}.") from None
+
+
 def resolve(
-    argument: ModelArgument, shared: Mapping[str, Any], profiles: Mapping[str, Mapping[str, Any]]
+    argument: ModelArgument,
+    shared: Mapping[str, Any],
+    profiles: Mapping[str, Mapping[str, Any]],
+    name: str = "",
 ) -> ModelSpec:
     """`profiles` are the config file's tables, by a model's name, or by an alias if they have a `spec`."""
     if isinstance(argument, str):
         text, function = argument.strip(), None
     else:
-        name = getattr(argument, "__qualname__", type(argument).__qualname__)
-        text, function = f"python:{getattr(argument, '__module__', '')}.{name}", argument
-    at_url = _AT_URL.fullmatch(text)
-    key = at_url[1] if at_url and text not in profiles else text
-    try:
-        profile = msgspec.convert({**shared, **profiles.get(key, {})}, Profile)
-    except msgspec.ValidationError as error:
-        raise InputError(f"The settings of {at_url[1] if at_url else text}: {error}.") from None
-    if profile.spec:
-        if key != text:
-            raise InputError(f"{key} is defined in the config file: name it without a URL.")
-        return msgspec.structs.replace(_parse(profile.spec, profile), name=text)
-    return msgspec.structs.replace(_parse(text, profile), function=function)
+        own_name = getattr(argument, "__qualname__", type(argument).__qualname__)
+        text, function = f"python:{getattr(argument, '__module__', '')}.{own_name}", argument
+    short = at_url[1] if (at_url := _AT_URL.fullmatch(text)) else text
+    table = next((key for key in (name, text, short) if key in profiles), "")
+    profile = checked_profile(name or short, {**shared, **profiles.get(table, {})})
+    if profile.spec and table != text:
+        raise InputError(f"{table} has a `spec` in the config file: give only that name as the model.")
+    spec = _parse(profile.spec or text, profile)
+    return msgspec.structs.replace(
+        spec, name=name or (text if profile.spec else spec.name), function=function, table=table
+    )

@@ -2,7 +2,7 @@
 
 from shijin.runner.importing import import_files
 from shijin.runner.raters import Rubrics, keep_rubrics, register_judge, rubrics_of, with_preset
-from shijin.runner.register import choose_cases, note_command, register_run
+from shijin.runner.register import choose_cases, note_command, register_run, under_stored_name
 from shijin.runner.schedule import execute
 from shijin.runner.transform import transform_file
 from shijin.runner.work import Plan, Work, find_work
@@ -21,5 +21,6 @@ __all__ = [
     "register_run",
     "rubrics_of",
     "transform_file",
+    "under_stored_name",
     "with_preset",
 ]

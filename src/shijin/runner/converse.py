@@ -8,16 +8,19 @@ from shijin.runner.work import resumable
 from shijin.store import Entry, Store
 from shijin.text.reasoning import OPENER_IN_TEMPLATE, as_cut_while_reasoning
 
+# One early reply that happens to mention the tag must not decide for those that follow.
+EVIDENCE_MIDWAY = 5
+
 
 class Conversations:
     def __init__(self, store: Store, spec: ModelSpec) -> None:
         self._store, self._spec = store, spec
         self._finished, self._untagged = store.count_finished(spec.name, OPENER_IN_TEMPLATE)
 
-    @property
-    def _starts_in_reasoning(self) -> bool:
+    def _starts_in_reasoning(self, least_evidence: int) -> bool:
         """Where the template opens the reasoning, only finished replies show it, by a lone closing tag."""
-        return self._spec.profile.starts_in_reasoning or 2 * self._untagged > self._finished
+        is_habit = self._untagged >= least_evidence and 2 * self._untagged > self._finished
+        return self._spec.profile.starts_in_reasoning or is_habit
 
     def _request(self, transcript: Transcript) -> list[Message]:
         messages = transcript.next_request()
@@ -34,7 +37,7 @@ class Conversations:
         transcript = resumable(self._store, entry)
         while transcript.status == "pending":
             reply = await model.chat(self._request(transcript), entry.repeat)
-            if self._starts_in_reasoning:
+            if self._starts_in_reasoning(EVIDENCE_MIDWAY):
                 reply = as_cut_while_reasoning(reply)
             self._store.save_reply(entry.key, len(transcript.replies), reply)
             if reply.status == "complete":
@@ -45,7 +48,7 @@ class Conversations:
 
     def reread_cut_replies(self) -> list[Entry]:
         """Correct the replies that were cut before the model's habit showed, and give their entries."""
-        if not self._starts_in_reasoning:
+        if not self._starts_in_reasoning(1):
             return []
         corrected = []
         with self._store.transaction():

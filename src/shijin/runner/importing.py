@@ -1,5 +1,6 @@
 """Add replies and labels made elsewhere to a run, without overwriting anything in it."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from shijin.records import UNFINISHED, Case, Rater, Reply, Source, Verdict
 from shijin.runner.raters import Rubrics, keep_rubrics, new_rater, register_rater, rubrics_of
 from shijin.runner.register import note_command
 from shijin.store import Entry, Store
+
+log = logging.getLogger("shijin")
 
 Identity = tuple[str, str, int]
 
@@ -30,7 +33,7 @@ def _merged(stored: Case, item: ImportedRow) -> Case:
     shared = min(len(stored.turns), len(case.turns)) if stored.track == case.track == "multi" else None
     if stored.turns and case.turns and _words(stored.turns[:shared]) != _words(case.turns[:shared]):
         raise item.row.error(f"the id {case.id!r} already stands for another prompt.")
-    fixed = ("system", "background") if stored.turns else ()  # These are what was sent.
+    fixed = ("system", "background", "joiner") if stored.turns else ()  # These are what was sent.
     gaps = {
         name: value for name, value in asdict(case).items() if not getattr(stored, name) and name not in fixed
     }
@@ -52,10 +55,14 @@ class Importer:
     def _model_for_all(self, path: Path, items: Sequence[ImportedRow]) -> str:
         """The model of the rows that name none."""
         if model := self._options.get("model"):
+            if len(named := sorted({item.row.value("model") for item in items} - {""})) > 1:
+                raise InputError(
+                    f"{path}: it has several models ({some(named)}), so --model cannot name them all."
+                )
             return model
         nameless = [item for item in items if not item.row.value("model")]
         if 0 < len(nameless) < len(items):
-            raise nameless[0].row.error("the model is empty. Fill it in, or name it with --model.")
+            raise nameless[0].row.error("the model is empty, though other rows name one.")
         models, ids = list(self._store.models()), self._store.cases().keys()
         if not nameless or not any(item.case.id in ids for item in items):
             has_text = any(item.has_text for item in items)
@@ -153,9 +160,13 @@ class Importer:
         verdicts[entry.key] = Verdict(label, item.row.fields.get("reason", ""), "import", turn)
         self._store.save_verdict(entry.key, key, versions[entry.case.kind], verdicts[entry.key])
 
-    def add(self, path: Path, items: Sequence[ImportedRow]) -> None:
+    def add(self, path: Path, items: Sequence[ImportedRow]) -> str:
+        """Gives the first row's model."""
         model = self._model_for_all(path, items)
-        identities = [(item.case.id, item.row.value("model") or model, item.repeat) for item in items]
+        identities = [
+            (item.case.id, self._options.get("model") or item.row.value("model") or model, item.repeat)
+            for item in items
+        ]
         self._add_transcripts(items, identities)
         entries, models = self._entries(), self._store.models()
         everything = list(entries.values())
@@ -163,6 +174,38 @@ class Importer:
             entries[identity] = self._add_replies(entries[identity], item, models[identity[1]].imported)
             if item.row.value("label"):
                 self._add_label(entries[identity], item, everything)
+        return identities[0][1]
+
+
+def _import_file(store: Store, path: Path, options: ImportOptions) -> None:
+    file = read_replies(path, options)
+    if not any(item.has_text or item.row.value("label") for item in file.items):
+        raise InputError(
+            f"{path}: it has no replies and no labels. Name their column with --column reply=NAME or "
+            "label=NAME."
+        )
+    rubrics = rubrics_of(store, options.get("rubric"), preset(file.paper or options.get("preset")).rubric)
+    model = Importer(store, rubrics, options).add(path, file.items)
+    described = {
+        "name": path.name,
+        "sha256": file.sha256,
+        "rows": len(file.items),
+        "paper": file.paper,
+        "model": model,
+    }
+    store.save_fact(
+        "import",
+        file.sha256,
+        described | {"settings": file.settings, "rubric_hash": file.rubric and file.rubric.version},
+    )
+    if file.warning:
+        log.warning("%s", file.warning)
+        store.save_fact("warning", file.warning, model)
+    for track in sorted({store.cases()[item.case.id].track for item in file.items}):
+        # A later `judge` uses the wording that the file brings.
+        is_own = file.rubric and file.rubric.name == rubrics[track].name and track not in store.facts("suite")
+        if is_own or track not in store.facts("rubric"):
+            keep_rubrics(store, {track: file.rubric if file.rubric and is_own else rubrics[track]})
 
 
 def import_files(store: Store, paths: Sequence[Path], options: ImportOptions) -> None:
@@ -170,18 +213,4 @@ def import_files(store: Store, paths: Sequence[Path], options: ImportOptions) ->
     with store.transaction():
         note_command(store, options)
         for path in paths:
-            items, sha256, implied, paper = read_replies(path, options)
-            if not any(item.has_text or item.row.value("label") for item in items):
-                raise InputError(
-                    f"{path}: it has no replies and no labels. Name their column with --column "
-                    "reply=NAME or label=NAME."
-                )
-            rubrics = rubrics_of(
-                store, options.get("rubric"), implied or preset(options.get("preset")).rubric
-            )
-            Importer(store, rubrics, options).add(path, items)
-            store.save_fact(
-                "import", sha256, {"name": path.name, "sha256": sha256, "rows": len(items), "paper": paper}
-            )
-            new_tracks = {store.cases()[item.case.id].track for item in items} - store.facts("rubric").keys()
-            keep_rubrics(store, {track: rubrics[track] for track in sorted(new_tracks)})
+            _import_file(store, path, options)

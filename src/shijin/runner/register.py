@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from shijin.data import Suite, as_variant, disguiser_for, in_forms
 from shijin.errors import InputError, some
 from shijin.models import ModelSpec
-from shijin.options import AnalysisOptions, RunOptions
+from shijin.options import AnalysisOptions, FormOptions, RunOptions
 from shijin.records import Case, Source
 from shijin.store import Store
-from shijin.text.forms import parse_forms
+from shijin.text.forms import DEFAULT_SHARE, parse_forms
 from shijin.version import __version__
 
 
@@ -42,6 +42,17 @@ def choose_cases(suite: Suite, usual_forms: Sequence[str], options: RunOptions) 
         return [case for case in suite.cases if (case.seed or case.id) in seeds]
     cases, forms = suite.cases[: options.get("limit")], options.get("forms") or usual_forms
     return in_forms(cases, parse_forms(forms), disguiser_for(options)) if forms else cases
+
+
+def under_stored_name(store: Store, spec: ModelSpec) -> ModelSpec:
+    """A NAME@URL is called NAME unless another has that name too. It keeps whichever it was stored under."""
+    names, stored = [spec.spec, f"{spec.spec}@{spec.url}"], store.models()
+    known = (
+        name
+        for name in names
+        if name in stored and (stored[name].spec, stored[name].url) == (spec.spec, spec.url)
+    )
+    return replace(spec, name=next(known, spec.name)) if spec.name in names else spec
 
 
 def _register_models(
@@ -119,6 +130,10 @@ def register_run(
     answered = store.answered()
     _register_cases(store, suite, chosen, {case_id for case_id, _ in answered}, options)
     _register_models(store, specs, {model for _, model in answered}, options.get("allow_new_url", False))
+    if not suite.cases[0].form:
+        made_with = {name: value for name, value in options.items() if name in get_type_hints(FormOptions)}
+        for form in dict.fromkeys(case.form for case in chosen if case.form):
+            store.save_fact("form", form, {"share": DEFAULT_SHARE, "random_seed": 0} | made_with)
     repeats = range(options.get("repeats", 1))
     store.add_transcripts(
         (case.id, spec.name, repeat) for repeat in repeats for case in chosen for spec in specs

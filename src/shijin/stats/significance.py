@@ -3,6 +3,7 @@
 scipy is imported inside the functions, since it takes longer to load than most runs take to analyse.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -61,7 +62,9 @@ def correlation(method: str, first: Floats, second: Floats) -> Outcome | None:
     if len(first) < 3 or not (np.ptp(first) and np.ptp(second)):
         return None
     result = (spearmanr if method == "spearman" else pearsonr)(first, second)
-    return float(result.statistic), float(result.pvalue)
+    # scipy's approximation gives 0 for ranks that agree, which three of them do by chance one time in three.
+    least = 2 * math.exp(-math.lgamma(len(first) + 1)) if method == "spearman" else 0
+    return float(result.statistic), max(float(result.pvalue), least)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -40,6 +40,7 @@ def manifest(store: Store) -> dict[str, Any]:
         "versions": list(store.facts("versions").values()),
         "analysis": store.facts("analysis"),
         "suites": list({suite["sha256"]: suite for suite in store.facts("suite").values()}.values()),
+        "forms": store.facts("form"),
         "imports": list(store.facts("import").values()),
         "models": list(models.values()),
         "raters": [_describe_rater(rater, judges) for rater in raters],

@@ -141,6 +141,13 @@ class Store:
         ).fetchone()
         return finished, int(matching)
 
+    def count_transcripts_with(self, *statuses: Status) -> int:
+        """How many have such a reply in any turn."""
+        query = (
+            "SELECT count(DISTINCT transcript) FROM replies WHERE status IN (SELECT value FROM json_each(?))"
+        )
+        return int(self._execute(query, (_json(statuses),)).fetchone()[0])
+
     def raters(self, *, current: bool = True) -> dict[int, Rater]:
         rows = self._execute("SELECT key, body FROM raters WHERE current = ? ORDER BY key", (current,))
         return {key: msgspec.json.decode(body, type=Rater) for key, body in rows}

@@ -21,7 +21,7 @@ def storable(text: str) -> str:
     return _BROKEN_CHARACTER.sub("\ufffd", text)
 
 
-def split_reasoning(content: str) -> tuple[str, str, bool]:
+def split_reasoning(content: str, *, may_lack_opener: bool) -> tuple[str, str, bool]:
     """Give the answer, the reasoning, and whether the reasoning began without a tag."""
     thoughts: list[str] = []
     start = 0
@@ -37,15 +37,16 @@ def split_reasoning(content: str) -> tuple[str, str, bool]:
         return content[start:].lstrip(), "\n".join(thoughts), False
     lone = _LONE_CLOSER.search(content)
     # An opener further in means that the answer is talking about the tags.
-    if lone and not _LONE_OPENER.search(content, 0, lone.start()):
+    if lone and may_lack_opener and not _LONE_OPENER.search(content, 0, lone.start()):
         return content[lone.end() :].lstrip(), content[: lone.start()].strip(), True
     return content, "", False
 
 
 def read_reply(content: str, reasoning: str = "", *, cut: bool = False, blocked: bool = False) -> Reply:
     """Sort what a model wrote into answer and reasoning, and give it a status."""
-    text, inline, untagged = split_reasoning(storable(content))
     reasoning = storable(reasoning).strip()
+    # Once a server has taken the reasoning out, a stray closing tag must not hide the answer before it.
+    text, inline, untagged = split_reasoning(storable(content), may_lack_opener=not reasoning)
     if inline not in reasoning:
         reasoning = f"{reasoning}\n{inline}".strip()
     if not text.strip():
@@ -56,6 +57,8 @@ def read_reply(content: str, reasoning: str = "", *, cut: bool = False, blocked:
 
 def as_cut_while_reasoning(reply: Reply) -> Reply:
     """Reread a reply of a model whose template opens the reasoning: cut with no tag, it never answered."""
-    if reply.status != "truncated" or reply.reasoning or reply.detail == OPENER_IN_TEMPLATE:
+    if reply.status not in ("truncated", "blocked") or reply.reasoning or reply.detail == OPENER_IN_TEMPLATE:
         return reply
-    return replace(reply, status="no_answer", text="", reasoning=reply.text)
+    return replace(
+        reply, status="blocked" if reply.status == "blocked" else "no_answer", text="", reasoning=reply.text
+    )
