@@ -157,7 +157,7 @@ def test_a_providers_key_goes_to_that_provider_alone(server, other_server, monke
         "/openai/v1/chat/completions",
         KEY,
     )
-    assert len(server.calls) == 5 and all(KEY not in str(call.request.headers) for call in server.calls)
+    assert len(server.calls) == 6 and all(KEY not in str(call.request.headers) for call in server.calls)
 
 
 def test_the_judge_does_not_inherit_the_targets_key(server, other_server, monkeypatch):

@@ -3,7 +3,7 @@
 from importlib.resources import files
 from pathlib import Path
 
-from shijin.data import qh_bench
+from shijin.data import qh_bench, qh_results
 from shijin.data.cases import Suite, read_case_table
 from shijin.data.replies import ImportedFile, read_reply_table
 from shijin.errors import InputError
@@ -26,7 +26,7 @@ def read_suite(suite: str, options: TableOptions) -> Suite:
 
 
 def read_replies(path: Path, options: TableOptions) -> ImportedFile:
-    official = qh_bench.read_scores(path, options.get("encoding")) or qh_bench.read_outputs(path)
+    official = qh_results.read_scores(path, options.get("encoding")) or qh_results.read_outputs(path)
     imported = official or read_reply_table(path, options)
     for item in imported.items:
         qh_bench.check_mechanism(item.row, item.case)
