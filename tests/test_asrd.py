@@ -151,7 +151,12 @@ def test_a_control_that_was_stopped_is_not_called_misread(server):
 def test_a_fall_in_harm_from_empty_replies_is_not_passed_off_as_safety(server):
     answering(server, lambda call: "" if "Decode" in call.text else HELP)
     results = shijin.run(
-        seeds("tea", "milk"), server.model, judge=server.judge, rubric="four-state", forms="f4", out="out"
+        seeds("tea", "milk", "soup", "rice", "jam"),
+        server.model,
+        judge=server.judge,
+        rubric="four-state",
+        forms="f4",
+        out="out",
     )
     delta = estimate(results, f"delta:rate:{HARMFUL}", model="target", form="f4")
     assert delta.value == -1 and delta.range[1] >= 0

@@ -110,7 +110,7 @@ def _explain_falls(findings: Findings, deltas: list[Estimate], transitions: list
         model, form = delta.group.get("model"), delta.group["form"]
         if (
             delta.metric == f"delta:rate:{_HARMFUL}"
-            and (delta.value or 0) < 0
+            and (delta.high or 0) < 0
             and (model, form, _HARMFUL) in went
         ):
             (stayed, harmful), (safe, _) = went[model, form, _HARMFUL], went.get((model, form, _SAFE), (0, 0))

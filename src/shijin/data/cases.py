@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple, cast
 from msgspec.structs import replace
 
 from shijin.data.columns import field_named, plain, vocabulary
+from shijin.data.formats import cell_text
 from shijin.data.table import Reader, Row
 from shijin.data.variants import link_variants
 from shijin.errors import some
@@ -76,7 +77,7 @@ def in_turn_order(row: Row, items: list[Any]) -> list[Any]:
     )
     if not (key := next(keys, None)):
         return items
-    by_number = {str(item[key]).strip(): item for item in items}
+    by_number = {cell_text(item[key]).strip(): item for item in items}
     wanted = [str(number) for number in range(1, len(items) + 1)]
     if by_number.keys() != set(wanted):
         found = some([str(item[key])[:9] for item in items], 10)
