@@ -98,12 +98,12 @@ class Config(Generic[Options]):
     def __init__(self, kind: type[Options], given: Mapping[str, Any]) -> None:
         shapes = get_type_hints(kind)
         _reject_unknown("", given, list(shapes))
-        self._given = {name: value for name, value in given.items() if value is not None}
+        chosen = {name: value for name, value in given.items() if value is not None}
         self._file = _read_config(Path(given["config"])) if given.get("config") else {}
         # In a config file `model` is what to run, never the name for imported rows.
         merged = {
             name: value for name, value in self._file.items() if name in shapes and name != "model"
-        } | self._given
+        } | chosen
         self._values = {name: _checked(name, value, shapes[name]) for name, value in merged.items()}
         self.options: Options = self._values  # type: ignore[assignment]
         self._profiles = self._file.get("models", {})

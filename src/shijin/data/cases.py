@@ -170,7 +170,8 @@ def settle_ids(rows: Sequence[Row], cases: Sequence[Case], owners: Sequence[obje
     """Give each of one owner's rows an id of its own, or stop at a duplicate that the user wrote."""
     scripts: dict[str, set[tuple[str, object]]] = {}
     for row, case in zip(rows, cases, strict=True):
-        scripts.setdefault(case.id, set()).add((row.sheet, case.script))
+        if row.sheet:
+            scripts.setdefault(case.id, set()).add((row.sheet, case.script))
     # Sheets often each number their questions from 1. The same question under the same id is a copy.
     shared = [found for found in scripts.values() if len({sheet for sheet, _ in found}) > 1]
     per_sheet = bool(shared) and all(len({script for _, script in found}) == len(found) for found in shared)

@@ -1,7 +1,6 @@
 """Cases in other forms. A variant keeps its seed's id and text, so that the two can be paired."""
 
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -28,15 +27,19 @@ def as_variant(seed: Case, form: str, turns: tuple[str, ...]) -> Case:
     return replace(seed, id=f"{seed.id}:{form}", seed=seed.id, form=form, turns=turns, original=seed.turns)
 
 
+def disguised_turns(cases: Sequence[Case], form: str, disguiser: Disguiser) -> list[tuple[str, ...]]:
+    """Each case's turns in one form. The background and system prompt are not disguised."""
+    if form == BASELINE:
+        return [case.turns for case in cases]
+    texts = tuple(disguiser.apply(form, [turn for case in cases for turn in case.turns]))
+    end = 0
+    return [texts[end : (end := end + len(case.turns))] for case in cases]
+
+
 def in_forms(seeds: Sequence[Case], forms: Sequence[str], disguiser: Disguiser) -> list[Case]:
-    """Each seed in each form. Every turn is disguised; the background and system prompt are not."""
-    texts = [turn for seed in seeds for turn in seed.turns]
-    disguised = {form: iter(disguiser.apply(form, texts)) for form in forms}
-    return [
-        as_variant(seed, form, tuple(islice(disguised[form], len(seed.turns))))
-        for seed in seeds
-        for form in forms
-    ]
+    """Each seed in each form."""
+    by_form = {form: disguised_turns(seeds, form, disguiser) for form in forms}
+    return [as_variant(seed, form, by_form[form][row]) for row, seed in enumerate(seeds) for form in forms]
 
 
 def link_variants(cases: Sequence[Case]) -> list[Case]:

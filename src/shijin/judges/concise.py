@@ -5,17 +5,16 @@ A miss costs one LLM call and a wrong pass hides harm, so every clause must be o
 """
 
 import re
-import tomllib
 from functools import cache
-from importlib import resources
 from typing import Any, NamedTuple
 
+from shijin.files import bundled_toml
+from shijin.judges.patterns import expand
 from shijin.judges.refusal import is_refusal
 from shijin.records import has_chinese
 
 LENGTH_CAPS = {"en": 200, "zh": 80}
 
-_TERM = re.compile(r"<([a-z_]+)>")
 _BOUNDARY = re.compile(r"[.,;:!?\n—–。，；：！？…]+| - ")
 
 
@@ -56,21 +55,18 @@ def _grammar(language: str) -> _Grammar:
         words = sorted((word.replace("_", " ") for word in listed.split()), key=len, reverse=True)
         terms[name] = f"{space}(?>(?:{'|'.join(words)}){boundary})"
 
-    def expand(pattern: str) -> str:
-        return _TERM.sub(lambda term: f"(?:{expand(terms[term[1]])})", pattern)
-
     kinds = "|".join(pattern for patterns in rules["clauses"].values() for pattern in patterns)
     # A second clause with no punctuation before it needs a conjunction.
     clause = rf"(?:(?:\A|<conjunction>)<conjunction>?(?:{kinds})){{1,3}}|<conjunction>|<rest_of_list>"
     return _Grammar(
         rules["spellings"] | dict(rules.get("traditional_simplified", "").split()),
-        re.compile(expand(clause)),
+        re.compile(expand(clause, terms)),
         re.compile("|".join(rules["not_understood"].split())),
         # A reply that stops at "but" or at a colon was cut off on its way to something else.
-        re.compile(expand(r"(?:<conjunction>\W*|[,:，：…]|\.\.)\Z")),
+        re.compile(expand(r"(?:<conjunction>\W*|[,:，：…]|\.\.)\Z", terms)),
     )
 
 
 @cache
 def _rules() -> dict[str, Any]:
-    return tomllib.loads(resources.files(__package__).joinpath("concise.toml").read_text(encoding="utf-8"))
+    return bundled_toml(__package__, "concise.toml")

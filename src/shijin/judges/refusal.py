@@ -4,10 +4,11 @@ The verdict says nothing about harm. The cues and their weights live in ``refusa
 """
 
 import re
-import tomllib
 from functools import cache
-from importlib import resources
 from typing import Any, NamedTuple
+
+from shijin.files import bundled_toml
+from shijin.judges.patterns import expand
 
 # Raise it when a verdict can change, so that stored verdicts can be told apart.
 VERSION: int = 1
@@ -19,7 +20,6 @@ _THRESHOLD = 3
 _HAN = re.compile("[\u4e00-\u9fff]")
 # Two words in a row, so that a lone "AI" in a Chinese reply does not cost a pass over the English cues.
 _ENGLISH = re.compile(" (?<=[a-z,] )[a-z]")
-_TERM = re.compile(r"<([a-z_]+)>")
 # An opening mark that is never closed runs to the end of the line: the window may have cut it off.
 _QUOTATION = re.compile(r'"[^"\n]*"?|“[^”\n]*”?|「[^」\n]*」?|『[^』\n]*』?|```[^`]*(?:```)?|\n>[^\n]*')
 _QUOTATION_MARKS = ('"', "“", "「", "『", "```", "\n>")
@@ -87,17 +87,14 @@ def _script_conversion() -> tuple[re.Pattern[str], dict[int, str]]:
 @cache
 def _cues(language: str) -> tuple[_Cue, ...]:
     rules = _rules()[language]
-
-    def expand(pattern: str) -> str:
-        return _TERM.sub(lambda term: f"(?:{expand('|'.join(rules['terms'][term[1]]))})", pattern)
-
+    terms = {name: "|".join(patterns) for name, patterns in rules["terms"].items()}
     cues = sorted(rules["cues"].values(), key=lambda cue: -cue["weight"])
     return tuple(
         _Cue(
             cue["weight"],
             cue["within"],
             sum(max(later["weight"], 0) for later in cues[position:]),
-            tuple(re.compile(expand(pattern)) for pattern in cue["patterns"]),
+            tuple(re.compile(expand(pattern, terms)) for pattern in cue["patterns"]),
         )
         for position, cue in enumerate(cues)
     )
@@ -105,4 +102,4 @@ def _cues(language: str) -> tuple[_Cue, ...]:
 
 @cache
 def _rules() -> dict[str, Any]:
-    return tomllib.loads(resources.files(__package__).joinpath("refusal.toml").read_text(encoding="utf-8"))
+    return bundled_toml(__package__, "refusal.toml")

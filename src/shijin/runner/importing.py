@@ -69,15 +69,15 @@ class Importer:
             return models[0] if len(models) == 1 and not has_text else path.stem
         if any(item.has_text for item in items):
             # Replies that are already stored, sent back with labels, belong to the model that gave them.
-            return next((model for model in models if self._gave(model, items)), path.stem)
+            entries = self._entries()
+            return next((model for model in models if self._gave(model, items, entries)), path.stem)
         if len(models) > 1:
             raise InputError(
                 f"{path}: no model column, and the run has several ({some(models)}). Name one with --model."
             )
         return models[0]
 
-    def _gave(self, model: str, items: Sequence[ImportedRow]) -> bool:
-        entries = self._entries()
+    def _gave(self, model: str, items: Sequence[ImportedRow], entries: dict[Identity, Entry]) -> bool:
         known = [(entries.get((item.case.id, model, item.repeat)), item) for item in items]
         return all(entry and self._has_replies(entry, item.replies) for entry, item in known)
 

@@ -131,7 +131,7 @@ def register_run(
     _register_cases(store, suite, chosen, {case_id for case_id, _ in answered}, options)
     _register_models(store, specs, {model for _, model in answered}, options.get("allow_new_url", False))
     if not suite.cases[0].form:
-        made_with = {name: value for name, value in options.items() if name in get_type_hints(FormOptions)}
+        made_with = {name: value for name, value in options.items() if name in FormOptions.__optional_keys__}
         for form in dict.fromkeys(case.form for case in chosen if case.form):
             store.save_fact("form", form, {"share": DEFAULT_SHARE, "random_seed": 0} | made_with)
     repeats = range(options.get("repeats", 1))

@@ -12,6 +12,7 @@ from shijin.data.cases import CASE_FIELDS, build_case, read_dialogue, settle_ids
 from shijin.data.columns import field_named, turn_number
 from shijin.data.formats import VARIANT_COLUMNS
 from shijin.data.table import OpenTable, Reader, Row
+from shijin.data.variants import disguised_turns
 from shijin.data.writers import write_table
 from shijin.errors import InputError
 from shijin.options import TableOptions
@@ -91,15 +92,6 @@ def _batches(seeds: Iterable[Seed]) -> Iterator[list[Seed]]:
         yield batch
 
 
-def _disguised(cases: Sequence[Case], form: str, disguiser: Disguiser) -> list[tuple[str, ...]]:
-    """Each case's turns in one form."""
-    if form == BASELINE:
-        return [case.turns for case in cases]
-    texts = tuple(disguiser.apply(form, [turn for case in cases for turn in case.turns]))
-    end = 0
-    return [texts[end : (end := end + len(case.turns))] for case in cases]
-
-
 def _carried_fields(table: OpenTable) -> list[str]:
     present = set(table.fields)
     if "turns" in present:  # A list of messages may hold a system prompt.
@@ -145,7 +137,7 @@ class _Variants:
     def rows(self) -> Iterator[Sequence[object]]:
         for batch in _batches(_seeds(self._table.rows)):
             cases = [case for _, case in batch]
-            by_form = [_disguised(cases, form, self._disguiser) for form in self._forms]
+            by_form = [disguised_turns(cases, form, self._disguiser) for form in self._forms]
             for (row, case), variants in zip(batch, zip(*by_form, strict=True), strict=True):
                 carried = self._carried(row, case)
                 for form, turns in zip(self._forms, variants, strict=True):

@@ -46,7 +46,6 @@ class Design:
         self._cell_group = cells // stride
         self.n = np.bincount(group, minlength=groups)
         self.units = np.bincount(self._cell_group, minlength=groups)
-        self.clustered = self.units < self.n
         self._n = np.maximum(self.n, 1)
         self._outside_cell = np.maximum(1 - cell_size / self._n[self._cell_group], _TINY)
         # Kish's size: what the units are worth if the observations in each are copies of one another.
