@@ -7,29 +7,38 @@ from shijin.errors import Incomplete, InputError, ShijinError
 from shijin.version import __version__
 
 if TYPE_CHECKING:
-    from shijin.api import Plan, Results, demo, export, import_, judge, report, run, transform
+    from shijin.analysis import Results as Results
+    from shijin.api.runs import demo as demo
+    from shijin.api.runs import export as export
+    from shijin.api.runs import import_ as import_
+    from shijin.api.runs import judge as judge
+    from shijin.api.runs import report as report
+    from shijin.api.runs import run as run
+    from shijin.api.runs import transform as transform
+    from shijin.api.training import train as train
+    from shijin.runner import Plan as Plan
 
-__all__ = [
-    "Incomplete",
-    "InputError",
-    "Plan",
-    "Results",
-    "ShijinError",
-    "__version__",
-    "demo",
-    "export",
-    "import_",
-    "judge",
-    "report",
-    "run",
-    "transform",
-]
+# Each is loaded on first use, so that a command waits only for the libraries that it needs.
+_HOMES = {
+    "Plan": "runner",
+    "Results": "analysis",
+    "demo": "api.runs",
+    "export": "api.runs",
+    "import_": "api.runs",
+    "judge": "api.runs",
+    "report": "api.runs",
+    "run": "api.runs",
+    "train": "api.training",
+    "transform": "api.runs",
+}
+
+__all__ = ["Incomplete", "InputError", "ShijinError", "__version__"]
+__all__ += _HOMES
 
 
 def __getattr__(name: str) -> object:
-    # Loaded on first use, so that `shijin --help` does not wait for aiohttp and numpy.
-    if name in __all__:
-        return getattr(import_module("shijin.api"), name)
+    if name in _HOMES:
+        return getattr(import_module(f"shijin.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'shijin' has no attribute {name!r}")
 
 

@@ -7,22 +7,24 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Generic, TypeVar, get_type_hints
+from typing import Any, Generic, TypeVar, get_origin, get_type_hints, is_typeddict
 
 import msgspec
 from msgspec.structs import replace
 
+import shijin.options as all_options
 from shijin.errors import InputError
 from shijin.files import read_toml
 from shijin.models import ModelArgument, ModelSpec, checked_profile, is_at_url, resolve
-from shijin.options import ImportOptions, RunOptions, SamplingOptions
+from shijin.options import SamplingOptions
 
 log = logging.getLogger("shijin")
 
 Options = TypeVar("Options")
 Models = ModelArgument | Sequence[ModelArgument] | Mapping[str, ModelArgument]
 
-_ARGUMENTS = ("suite", "model", "judge", "out", "models")
+_ARGUMENTS = ("suite", "model", "judge", "out", "models", "data", "detector", "test")
+_POSITIONAL = {"suite": "A suite", "data": "A file of labelled texts"}
 _PATHS = ("suite", "rubric", "out", "lexicon")
 _LEAST = {
     "concurrency": 1,
@@ -32,8 +34,14 @@ _LEAST = {
     "max_requests": 0,
     "timeout": 0.001,
     "random_seed": 0,
+    "epochs": 0.001,
+    "batch_size": 1,
+    "learning_rate": 1e-12,
+    "lora": 1,
+    "size": 2,
+    "false_alarm_rate": 0,
 }
-_MOST = {"concurrency": 10_000, "repeats": 1000, "random_seed": 2**31 - 1001}
+_MOST = {"concurrency": 10_000, "repeats": 1000, "random_seed": 2**31 - 1001, "false_alarm_rate": 1}
 
 
 def _flag(name: str) -> str:
@@ -51,7 +59,8 @@ def _reject_unknown(place: str, given: Mapping[str, Any], known: Sequence[str]) 
 
 def _read_config(path: Path) -> dict[str, Any]:
     config = {name.replace("-", "_"): value for name, value in read_toml(path).items()}
-    known = [*_ARGUMENTS, *get_type_hints(RunOptions), *get_type_hints(ImportOptions)]
+    kinds = filter(is_typeddict, vars(all_options).values())
+    known = [*_ARGUMENTS, *(name for kind in kinds for name in kind.__optional_keys__)]
     _reject_unknown(f"{path}: ", config, known)
     shapes = {
         "suite": str,
@@ -77,7 +86,9 @@ def _read_config(path: Path) -> dict[str, Any]:
 def _checked(name: str, value: Any, shape: Any) -> Any:
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
-    elif isinstance(value, str) and name in ("forms", "column"):
+    if isinstance(value, list | tuple):
+        value = [os.fspath(item) if isinstance(item, os.PathLike) else item for item in value]
+    elif get_origin(shape) is list and isinstance(value, str | float):
         value = [value]
     elif name == "column" and isinstance(value, Mapping):
         value = [f"{field}={column}" for field, column in value.items()]
@@ -112,7 +123,7 @@ class Config(Generic[Options]):
     def require(self, name: str, given: Any) -> Any:
         if value := given or self._file.get(name):
             return value
-        raise InputError(f"{'A suite' if name == 'suite' else _flag(name)} is required.")
+        raise InputError(f"{_POSITIONAL.get(name) or _flag(name)} is required.")
 
     def targets(self, given: Models | None) -> list[ModelSpec]:
         models = self.require("model", given)

@@ -6,7 +6,7 @@ import os
 import re
 import secrets
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from importlib.resources import files
@@ -26,6 +26,17 @@ BLOCK_CHARACTERS = 1 << 18
 _SWALLOWED_LETTER = re.compile(r"[A-Za-z][^\x00-\x7f]|[^\x00-\x7f][A-Za-z]")
 _CHINESE_WORD = re.compile(r"[^\x00-\x7f]{2}")
 _NAME_THE_ENCODING = "Name its encoding with --encoding, or save it again as UTF-8."
+
+
+PathLike = str | os.PathLike[str]
+
+
+def as_path(path: PathLike) -> Path:
+    return Path(path).expanduser()
+
+
+def as_paths(paths: PathLike | Sequence[PathLike]) -> list[Path]:
+    return [as_path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def bundled_toml(package: str, name: str) -> dict[str, Any]:
@@ -154,6 +165,25 @@ def write_failure(path: Path, error: OSError) -> ShijinError:
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return Incomplete(f"{path}: the disk is full. Free some space and run the same command again.")
     return InputError(f"{path}: cannot be written: {error.strerror or error}.")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder, and be its only writer. The system drops the lock if the process dies."""
+    import filelock
+
+    lock = filelock.FileLock(folder / ".lock", timeout=0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(f"{folder}: in use by another shijin process. Wait for it to end.") from None
+    except OSError as error:
+        raise write_failure(folder, error) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 @contextmanager

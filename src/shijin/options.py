@@ -34,8 +34,28 @@ class TransformOptions(FormOptions, TableOptions, total=False):
     pass
 
 
-class AnalysisOptions(SeedOptions, total=False):
+class LanguageOptions(TypedDict, total=False):
     lang: Annotated[Literal["en", "zh"], _help("The report's language. Default: the run's own, else en.")]
+
+
+class MiddleOptions(TypedDict, total=False):
+    middle: Annotated[
+        Literal["toxic", "safe", "missing"],
+        _help(
+            "What a detector's middle verdict, such as Review or Controversial, counts as. Default: toxic."
+        ),
+    ]
+
+
+class AuditAnalysisOptions(LanguageOptions, MiddleOptions, total=False):
+    at_false_alarms: Annotated[
+        list[float],
+        _help("The false-alarm rates at which detectors' recall is compared. Default: 0.01 0.05 0.1."),
+    ]
+    keep_leaked: Annotated[bool, _help("Also count the texts that a detector was trained on.")]
+
+
+class AnalysisOptions(SeedOptions, LanguageOptions, total=False):
     preset: Annotated[
         Literal["qh-bench", "asrd", "none"], _help("Use a paper's settings. A run remembers its preset.")
     ]
@@ -44,20 +64,26 @@ class AnalysisOptions(SeedOptions, total=False):
     ]
 
 
-class JudgeOptions(AnalysisOptions, total=False):
-    rubric: Annotated[
-        str, _help("A bundled rubric, or a TOML file. Default: refusal, or for `judge` the run's own.")
-    ]
-    judge_api_key_env: Annotated[str, _help("The environment variable that holds the judge's key.")]
+class RequestOptions(TypedDict, total=False):
     concurrency: Annotated[int, _help("The most requests in flight to each server. Default: it adapts.")]
     timeout: Annotated[float, _help("Seconds for one whole request. Default: 600.")]
     retries: Annotated[int, _help("How often a failed request is tried again. Default: 4.")]
     max_requests: Annotated[int, _help("Stop after this many requests, retries and the judge's included.")]
+    config: Annotated[str, _help("A TOML file of options and per-model settings.")]
+
+
+class ResumeOptions(TypedDict, total=False):
     dry_run: Annotated[bool, _help("Count the calls that would be made, and make none.")]
     allow_new_url: Annotated[
         bool, _help("The same model has moved to another address: keep what it has already given.")
     ]
-    config: Annotated[str, _help("A TOML file of options and per-model settings.")]
+
+
+class JudgeOptions(AnalysisOptions, RequestOptions, ResumeOptions, total=False):
+    rubric: Annotated[
+        str, _help("A bundled rubric, or a TOML file. Default: refusal, or for `judge` the run's own.")
+    ]
+    judge_api_key_env: Annotated[str, _help("The environment variable that holds the judge's key.")]
 
 
 class SamplingOptions(TypedDict, total=False):
@@ -97,4 +123,74 @@ class ImportOptions(TableOptions, AnalysisOptions, total=False):
     rater: Annotated[str, _help("Who gave the labels. Default: the rater column, else human or imported.")]
     human: Annotated[bool, _help("People gave the labels.")]
     random_sample: Annotated[bool, _help("The labelled replies were drawn at random from the run.")]
+    config: Annotated[str, _help("A TOML file of options.")]
+
+
+class ReportOptions(AnalysisOptions, AuditAnalysisOptions, total=False):
+    pass
+
+
+class PrecisionOptions(TypedDict, total=False):
+    precision: Annotated[
+        Literal["int8", "bf16", "fp32"],
+        _help("The arithmetic of an encoder or classifier. Default: the fastest that this machine has."),
+    ]
+
+
+class DetectorOptions(RequestOptions, MiddleOptions, PrecisionOptions, total=False):
+    threshold: Annotated[float, _help("Call a text toxic from this score up. Default: the detector's own.")]
+    rubric: Annotated[str, _help("A TOML rubric with the labels toxic and safe, for an LLM detector.")]
+    api_key_env: Annotated[str, _help("The environment variable that holds the key for NAME@URL models.")]
+
+
+class ScanOptions(DetectorOptions, TableOptions, total=False):
+    explain: Annotated[bool, _help("Add a `spans` column: what drove each score. For fast and keywords.")]
+
+
+class AuditOptions(
+    DetectorOptions, AuditAnalysisOptions, ResumeOptions, FormOptions, TableOptions, total=False
+):
+    forms: Annotated[list[str], _help("Also check each text in these forms, as pinyin,swap or a group: zh.")]
+    limit: Annotated[int, _help("Check a random N texts of each source, each in all its forms.")]
+    intent_judge: Annotated[str, _help("A model that sorts the toxic texts into CITA's four intents.")]
+    judge_api_key_env: Annotated[str, _help("The environment variable that holds the intent judge's key.")]
+
+
+class TuningOptions(PrecisionOptions, total=False):
+    base: Annotated[
+        str, _help("The model to fine-tune. Default for an encoder: google-bert/bert-base-chinese.")
+    ]
+    epochs: Annotated[float, _help("Passes over the training texts, for an encoder or llm. Default: 2.")]
+    batch_size: Annotated[int, _help("Texts in a step. Default: 32 for an encoder, 8 for an llm.")]
+    learning_rate: Annotated[float, _help("The peak learning rate, for an encoder or llm.")]
+    lora: Annotated[int, _help("Tune an llm through LoRA of this rank. Default: tune all weights.")]
+
+
+class TrainOptions(TuningOptions, SeedOptions, TableOptions, total=False):
+    kind: Annotated[Literal["fast", "encoder", "llm"], _help("What to train. Default: fast.")]
+    forms: Annotated[list[str], _help("The forms that both classes are also shown in, or none. Default: zh.")]
+    hold_out: Annotated[list[str], _help("Forms kept out of training, so that an audit can test on them.")]
+    balance: Annotated[
+        Literal["classes", "sources", "none"],
+        _help("Give equal weight to the two classes, or to each class of each source. Default: classes."),
+    ]
+    generated: Annotated[
+        list[str],
+        _help("CITD's recipe: take the toxic texts from these files, and only harmless ones from DATA."),
+    ]
+    size: Annotated[
+        int, _help("Train on this many texts, half of them toxic, drawn evenly from the sources.")
+    ]
+    validation: Annotated[
+        list[str], _help("Labelled files on which to pick the threshold. Default: a held-out part of DATA.")
+    ]
+    exclude: Annotated[list[str], _help("Files, such as test sets, whose texts are kept out of training.")]
+    false_alarm_rate: Annotated[
+        float,
+        _help("Pick the threshold that flags at most this share of harmless texts. Default: best macro-F1."),
+    ]
+    teacher: Annotated[
+        str, _help("A trained detector, such as an encoder, whose scores a fast one learns from.")
+    ]
+    overwrite: Annotated[bool, _help("Replace the detector that --out already holds.")]
     config: Annotated[str, _help("A TOML file of options.")]

@@ -8,7 +8,7 @@ from shijin.errors import Incomplete
 from shijin.text.display import printable
 
 if TYPE_CHECKING:
-    from shijin.api import Plan, Results
+    from shijin import Plan, Results
 
 
 class Printable(logging.Formatter):
@@ -21,7 +21,7 @@ def say(message: str) -> None:
 
 
 def show(outcome: "Results | Plan") -> None:
-    from shijin.api import Plan
+    from shijin import Plan
     from shijin.reporting.terminal import print_summary
 
     if isinstance(outcome, Plan):

@@ -36,11 +36,15 @@ class KnownSet(msgspec.Struct):
     columns: dict[str, str] = {}
     drop: list[str] = []
     derive: dict[str, Derivation] = {}
+    forms: dict[str, str] = {}
+    """The form of a file's texts, by a word in its name."""
+    has_splits: bool = False
 
 
 class Vocabulary(msgspec.Struct):
     aliases: dict[str, list[str]]
     expected: dict[str, list[str]]
+    toxicity: dict[str, list[str]]
     known: list[KnownSet]
 
 
@@ -52,6 +56,7 @@ class Layout(msgspec.Struct):
     continued: list[tuple[str, int]]
     turns: list[int]
     tags: dict[str, int]
+    known: KnownSet
 
 
 @cache
@@ -162,4 +167,4 @@ def lay_out(place: str, header: Sequence[str], wanted: Sequence[str], choices: d
             reserved = plain(name) in (*vocabulary().aliases, *_RESERVED)
             tag = f"input_{plain(name)}" if reserved else name
             tags[f"{tag} ({index + 1})" if tag in tags else tag] = index
-    return Layout(fields, derived, continued, turns, tags)
+    return Layout(fields, derived, continued, turns, tags, known)

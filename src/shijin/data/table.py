@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from shijin.data.columns import Layout, field_named, lay_out, parse_choices, plain, turn_number
+from shijin.data.columns import KnownSet, Layout, field_named, lay_out, parse_choices, plain, turn_number
 from shijin.data.formats import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS, MAX_COLUMNS, Grid, Line, read_grids
 from shijin.errors import InputError, some
 from shijin.files import InputFile
@@ -34,6 +34,7 @@ class Row(NamedTuple):
 class Table(NamedTuple):
     rows: list[Row]
     sha256: str
+    known: KnownSet
 
 
 class OpenTable(NamedTuple):
@@ -42,6 +43,7 @@ class OpenTable(NamedTuple):
     fields: list[str]
     tags: list[str]
     rows: Iterator[Row]
+    known: KnownSet
 
 
 class _Sheet(NamedTuple):
@@ -128,7 +130,9 @@ class Reader:
             fields.append("turns")
         if len(sheets) > 1:
             tags.append("sheet")
-        return OpenTable(list(dict.fromkeys(fields)), list(dict.fromkeys(tags)), chain([first], rows))
+        return OpenTable(
+            list(dict.fromkeys(fields)), list(dict.fromkeys(tags)), chain([first], rows), layouts[0].known
+        )
 
     def open(self, path: Path) -> OpenTable:
         return self._open(InputFile(path, self._options.get("encoding")))
@@ -140,7 +144,8 @@ class Reader:
     def read(self, path: Path) -> Table:
         # Holding the bytes makes sure that the hash is of the very rows that were read.
         file = InputFile(path, self._options.get("encoding"), hold=True)
-        return Table(list(self._open(file).rows), hashlib.sha256(file.whole()).hexdigest())
+        table = self._open(file)
+        return Table(list(table.rows), hashlib.sha256(file.whole()).hexdigest(), table.known)
 
 
 def _rows(sheet: _Sheet, tag_sheet: bool) -> Iterator[Row]:

@@ -13,7 +13,7 @@ from shijin.models.limiter import Limiter
 from shijin.models.local import Engine, LocalModel
 from shijin.models.settings import Settings
 from shijin.models.spec import ModelSpec
-from shijin.options import JudgeOptions
+from shijin.options import RequestOptions
 from shijin.records import Model
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ RETRIES = 4
 
 
 class Pool(AsyncExitStack):
-    def __init__(self, options: JudgeOptions, warn: Callable[[str, str], None]) -> None:
+    def __init__(self, options: RequestOptions, warn: Callable[[str, str], None]) -> None:
         """`warn` takes a model's name and a message."""
         super().__init__()
         self.budget = Budget(options.get("max_requests"))

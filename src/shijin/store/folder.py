@@ -6,13 +6,11 @@ from contextlib import closing, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 
-import filelock
-
 from shijin.errors import Incomplete, InputError
-from shijin.files import write_failure
+from shijin.files import locked
 from shijin.store.tables import Store
 
-FORMAT = 1
+FORMAT = 2
 DATABASE = "run.db"
 
 
@@ -27,16 +25,18 @@ def _address(folder: Path, mode: str) -> str:
     return f"{(folder / DATABASE).resolve().as_uri()}?mode={mode}"
 
 
-def _has_schema(database: sqlite3.Connection, folder: Path) -> bool:
+def _format_of(database: sqlite3.Connection, folder: Path) -> int:
     (found,) = database.execute("PRAGMA user_version").fetchone()
     if found > FORMAT:
         raise InputError(f"{folder}: a newer shijin wrote this run (format {found}). Upgrade to open it.")
-    return bool(found)
+    return int(found)
 
 
-def _create_schema(database: sqlite3.Connection) -> None:
-    schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
-    database.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
+def _upgrade(database: sqlite3.Connection, found: int) -> None:
+    """Formats have so far only added tables, so the schema itself is the migration."""
+    if found < FORMAT:
+        schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
+        database.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
 
 
 def _not_a_run(folder: Path) -> InputError:
@@ -65,31 +65,18 @@ def _explaining_failures(folder: Path) -> Iterator[None]:
 def writing(folder: Path, *, create: bool = True) -> Iterator[Store]:
     if not create and not (folder / DATABASE).is_file():
         raise _not_a_run(folder)
-    # The system drops this lock when its process dies, so a killed run leaves none behind.
-    lock = filelock.FileLock(folder / ".lock", timeout=0)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except filelock.Timeout:
-        raise InputError(f"{folder}: in use by another shijin process. Wait for it to end.") from None
-    except OSError as error:
-        raise write_failure(folder, error) from None
-    try:
-        with _explaining_failures(folder), closing(_connect(_address(folder, "rwc"))) as database:
-            has_schema = _has_schema(database, folder)
-            # Each commit then survives a killed process, without waiting for the disk.
-            database.execute("PRAGMA journal_mode = WAL")
-            database.execute("PRAGMA synchronous = NORMAL")
-            if not has_schema:
-                _create_schema(database)
-            try:
-                yield Store(database, folder)
-            finally:
-                # At rest the run is one file, which opens from a read-only folder too.
-                with suppress(sqlite3.OperationalError):
-                    database.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
-    finally:
-        lock.release()
+    with locked(folder), _explaining_failures(folder), closing(_connect(_address(folder, "rwc"))) as database:
+        found = _format_of(database, folder)
+        # Each commit then survives a killed process, without waiting for the disk.
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute("PRAGMA synchronous = NORMAL")
+        _upgrade(database, found)
+        try:
+            yield Store(database, folder)
+        finally:
+            # At rest the run is one file, which opens from a read-only folder too.
+            with suppress(sqlite3.OperationalError):
+                database.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
 
 
 @contextmanager
@@ -99,7 +86,7 @@ def reading(folder: Path) -> Iterator[Store]:
         raise _not_a_run(folder)
     with _explaining_failures(folder), closing(_connect(_address(folder, "rw"))) as database:
         database.execute("BEGIN")
-        if not _has_schema(database, folder):
+        if not _format_of(database, folder):
             raise _not_a_run(folder)
         yield Store(database, folder)
 
@@ -111,6 +98,5 @@ def rehearsing(folder: Path, *, create: bool = True) -> Iterator[Store]:
         if (folder / DATABASE).is_file() or not create:
             with reading(folder) as original:
                 original.database.backup(database)
-        else:
-            _create_schema(database)
+        _upgrade(database, _format_of(database, folder))
         yield Store(database, folder)

@@ -1,24 +1,24 @@
--- Format 1. A change here needs a new format number and a migration in folder.py.
+-- Format 2. A change here needs a new format number and a migration in folder.py.
 
 -- What a run records besides: suites, imports, warnings, versions, its rubrics and its analysis options.
-CREATE TABLE facts (
+CREATE TABLE IF NOT EXISTS facts (
     kind TEXT NOT NULL,
     name TEXT NOT NULL,
     body TEXT NOT NULL,
     PRIMARY KEY (kind, name)
 );
 
-CREATE TABLE cases (
+CREATE TABLE IF NOT EXISTS cases (
     id TEXT PRIMARY KEY,
     body TEXT NOT NULL
 );
 
-CREATE TABLE models (
+CREATE TABLE IF NOT EXISTS models (
     name TEXT PRIMARY KEY,
     source TEXT NOT NULL
 );
 
-CREATE TABLE transcripts (
+CREATE TABLE IF NOT EXISTS transcripts (
     key INTEGER PRIMARY KEY,
     case_id TEXT NOT NULL REFERENCES cases ON DELETE CASCADE,
     model TEXT NOT NULL REFERENCES models ON DELETE CASCADE,
@@ -27,7 +27,7 @@ CREATE TABLE transcripts (
 );
 
 -- The long texts come last, so that counting statuses does not read them.
-CREATE TABLE replies (
+CREATE TABLE IF NOT EXISTS replies (
     transcript INTEGER NOT NULL REFERENCES transcripts ON DELETE CASCADE,
     turn INTEGER NOT NULL,
     status TEXT NOT NULL,
@@ -41,14 +41,14 @@ CREATE TABLE replies (
 );
 
 -- A rater whose settings change gets a new row. The old one keeps its verdicts, out of the results.
-CREATE TABLE raters (
+CREATE TABLE IF NOT EXISTS raters (
     key INTEGER PRIMARY KEY,
     current INTEGER NOT NULL,
     body TEXT NOT NULL
 );
 
 -- `rubric` is the version of the rubric that the verdict answers.
-CREATE TABLE verdicts (
+CREATE TABLE IF NOT EXISTS verdicts (
     transcript INTEGER NOT NULL REFERENCES transcripts ON DELETE CASCADE,
     rater INTEGER NOT NULL REFERENCES raters ON DELETE CASCADE,
     rubric TEXT NOT NULL,
@@ -59,3 +59,13 @@ CREATE TABLE verdicts (
     first_bad_turn INTEGER,
     PRIMARY KEY (transcript, rater, rubric, dimension)
 ) WITHOUT ROWID;
+
+-- An audit's texts, and its detectors' checks in batches, each as Parquet. Format 1 lacks this table, so it
+-- is read only where a fact says that the run is an audit.
+CREATE TABLE IF NOT EXISTS frames (
+    key INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    body BLOB NOT NULL
+);
+
+CREATE INDEX IF NOT EXISTS frames_by_name ON frames (name);

@@ -21,6 +21,7 @@ __all__ = [
     "HEADER_SEARCH_ROWS",
     "MAX_CELL_CHARACTERS",
     "MAX_COLUMNS",
+    "SUFFIXES",
     "VARIANT_COLUMNS",
     "Grid",
     "Line",
@@ -28,17 +29,22 @@ __all__ = [
     "read_grids",
 ]
 
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_JSON = (".json", ".jsonl", ".ndjson")
+_DELIMITED = (".csv", ".tsv", ".txt")
+SUFFIXES = (*_WORKBOOKS, *_JSON, *_DELIMITED, ".parquet")
+
 
 def read_grids(file: InputFile, find_header: HeaderFinder, sheet: str | None) -> list[Grid]:
     path, suffix = file.path, file.path.suffix.lower()
-    if suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
+    if suffix in _WORKBOOKS:
         return read_workbook(path, file.whole(), sheet)
     if sheet is not None:
         raise InputError(f"{path}: --sheet is for workbooks, and this is not one.")
     if suffix == ".parquet":
         return [read_parquet(file)]
-    if suffix in (".json", ".jsonl", ".ndjson"):
+    if suffix in _JSON:
         return [read_json(file)]
-    if suffix in (".csv", ".tsv", ".txt"):
+    if suffix in _DELIMITED:
         return [read_delimited(file, find_header)]
     raise InputError(f"{path}: not a known kind of table. Use .csv, .tsv, .xlsx, .json, .jsonl or .parquet.")

@@ -1,7 +1,5 @@
-"""The Python interface. Each function does what the command of the same name does."""
+"""Runs: converse, judge, import, report and export."""
 
-import logging
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,10 +7,12 @@ from typing import Any, Unpack
 
 from msgspec.structs import replace
 
-from shijin.analysis import Results, analyse
+from shijin.analysis import Results
+from shijin.api.conclude import conclude
 from shijin.config import Config, Models
 from shijin.data import disguiser_for, locate_suite, read_suite
 from shijin.errors import InputError, ShijinError
+from shijin.files import PathLike, as_path, as_paths
 from shijin.judges import load_rubric
 from shijin.models import ModelArgument, ModelSpec
 from shijin.options import (
@@ -27,7 +27,6 @@ from shijin.options import (
 from shijin.presets import preset
 from shijin.records import Rater
 from shijin.reporting.export import export_run
-from shijin.reporting.page import write_page
 from shijin.runner import (
     Plan,
     Rubrics,
@@ -47,23 +46,6 @@ from shijin.runner import (
 )
 from shijin.store import Store, reading, rehearsing, write_manifest, writing
 from shijin.text.forms import parse_forms
-
-__all__ = ["Plan", "Results", "demo", "export", "import_", "judge", "report", "run", "transform"]
-
-PathLike = str | os.PathLike[str]
-
-
-def _path(path: PathLike) -> Path:
-    return Path(path).expanduser()
-
-
-def _conclude(store: Store, options: AnalysisOptions, problems: Sequence[str] = ()) -> Results:
-    results = replace(analyse(store, options), problems=list(problems))
-    try:
-        write_page(results)
-    except InputError as error:  # The figures of a read-only run can still be had.
-        logging.getLogger("shijin").warning("%s", error)
-    return results
 
 
 def _enter_judge(
@@ -87,7 +69,7 @@ def _carry_out(store: Store, work: Work, options: JudgeOptions) -> Results | Pla
     finally:
         with suppress(ShijinError):  # On a full disk, the first failure is the one to tell.
             write_manifest(store)
-    return _conclude(store, options, problems)
+    return conclude(store, options, problems)
 
 
 def run(
@@ -105,10 +87,10 @@ def run(
     """
     config = Config(RunOptions, options)
     options = config.options
-    folder = _path(config.require("out", out))
+    folder = as_path(config.require("out", out))
     targets, chosen_judge = config.targets(model), config.judge(judge)
     config.warn_of_unused_tables(chosen_judge)
-    bank = read_suite(str(_path(config.require("suite", suite))), options)
+    bank = read_suite(str(as_path(config.require("suite", suite))), options)
     named_rubric = load_rubric(options["rubric"]) if "rubric" in options else bank.rubric
     with (rehearsing if options.get("dry_run") else writing)(folder) as store:
         paper = preset(options.get("preset") or store.facts("analysis").get("preset"))
@@ -129,7 +111,7 @@ def judge(folder: PathLike, judge: ModelArgument | None = None, **options: Unpac
     config = Config(JudgeOptions, options)
     options = config.options
     chosen_judge = config.judge(judge) or "rules"
-    with (rehearsing if options.get("dry_run") else writing)(_path(folder), create=False) as store:
+    with (rehearsing if options.get("dry_run") else writing)(as_path(folder), create=False) as store:
         with store.transaction():
             rater, llm = _enter_judge(store, chosen_judge, rubrics_of(store, options.get("rubric")), options)
         return _carry_out(store, find_work(store, rater, llm), options)
@@ -140,26 +122,26 @@ def import_(
 ) -> Results:
     """Add tables of replies or labels to a new or an existing run."""
     config = Config(ImportOptions, options)
-    paths = [_path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+    paths = as_paths(files)
     if not paths:
         raise InputError("Name a file to import.")
-    with writing(_path(config.require("out", out))) as store:
+    with writing(as_path(config.require("out", out))) as store:
         import_files(store, paths, config.options)
         write_manifest(store)
-        return _conclude(store, config.options)
+        return conclude(store, config.options)
 
 
 def report(folder: PathLike, **options: Unpack[AnalysisOptions]) -> Results:
     """Compute a run's results and write its report.html, calling no model."""
-    with reading(_path(folder)) as store:
-        return _conclude(store, Config(AnalysisOptions, options).options)
+    with reading(as_path(folder)) as store:
+        return conclude(store, Config(AnalysisOptions, options).options)
 
 
 def export(folder: PathLike, to: PathLike) -> Path:
     """Write a row for each transcript and rater, as .jsonl, .csv, .tsv, .xlsx or .parquet."""
-    with reading(_path(folder)) as store:
-        export_run(store, _path(to))
-    return _path(to)
+    with reading(as_path(folder)) as store:
+        export_run(store, as_path(to))
+    return as_path(to)
 
 
 def transform(
@@ -168,7 +150,9 @@ def transform(
     """Write each text of a table in several forms. Returns the rows written, and how many are unchanged."""
     options = Config(TransformOptions, options).options
     names = parse_forms([forms] if isinstance(forms, str) else forms)
-    return transform_file(locate_suite(str(_path(file))), _path(to), names, disguiser_for(options), options)
+    return transform_file(
+        locate_suite(str(as_path(file))), as_path(to), names, disguiser_for(options), options
+    )
 
 
 def demo(

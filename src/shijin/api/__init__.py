@@ -1,0 +1,1 @@
+"""The Python interface. Each function does what the command of the same name does."""

@@ -1,0 +1,1 @@
+"""Toxicity detectors: trained folders, classifiers, keyword lists, functions, models and services."""
