@@ -8,6 +8,7 @@ A changed table changes the variants, and with them the results of a repeated ru
 The lists of characters and the corrections in this script are model-written.
 """
 
+import sys
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -83,8 +84,16 @@ def word_counts() -> dict[str, int]:
     return {word: int(count) for word, count, _ in map(str.split, lines)}
 
 
+def count_characters(counts: Mapping[str, int]) -> Counter[str]:
+    character_counts: Counter[str] = Counter()
+    for word, count in counts.items():
+        for character in word:
+            character_counts[character] += count
+    return character_counts
+
+
 def write(name: str, about: str, sources: Iterable[str], table: Mapping[str, str]) -> None:
-    header = f"{about} Built by scripts/build_form_tables.py from {', '.join(sources)}."
+    header = f"{about} Built by scripts/{Path(sys.argv[0]).name} from {', '.join(sources)}."
     entries = " ".join(f"{key}={value}" if value else key for key, value in sorted(table.items()))
     lines = textwrap.wrap(header, 110, initial_indent="# ", subsequent_indent="# ")
     lines += textwrap.wrap(entries, 80, break_long_words=False)
@@ -232,10 +241,7 @@ def build_shapes(characters: list[str], character_counts: Counter[str]) -> None:
 
 def main() -> None:
     counts = word_counts()
-    character_counts: Counter[str] = Counter()
-    for word, count in counts.items():
-        for character in word:
-            character_counts[character] += count
+    character_counts = count_characters(counts)
     convert = opencc.OpenCC("s2tw").convert
     simplified = [chr(code) for code in range(0x4E00, 0xA000) if gb2312_level(chr(code)) <= 2]
     traditional = {new for character in simplified if (new := convert(character)) <= "\u9fff"}
