@@ -8,6 +8,9 @@ from shijin.version import __version__
 
 if TYPE_CHECKING:
     from shijin.analysis import Results as Results
+    from shijin.api.audits import audit as audit
+    from shijin.api.public_data import data_get as data_get
+    from shijin.api.public_data import data_list as data_list
     from shijin.api.runs import demo as demo
     from shijin.api.runs import export as export
     from shijin.api.runs import import_ as import_
@@ -15,6 +18,8 @@ if TYPE_CHECKING:
     from shijin.api.runs import report as report
     from shijin.api.runs import run as run
     from shijin.api.runs import transform as transform
+    from shijin.api.studies import before_after as before_after
+    from shijin.api.studies import matrix as matrix
     from shijin.api.training import train as train
     from shijin.runner import Plan as Plan
 
@@ -22,10 +27,15 @@ if TYPE_CHECKING:
 _HOMES = {
     "Plan": "runner",
     "Results": "analysis",
+    "audit": "api.audits",
+    "before_after": "api.studies",
+    "data_get": "api.public_data",
+    "data_list": "api.public_data",
     "demo": "api.runs",
     "export": "api.runs",
     "import_": "api.runs",
     "judge": "api.runs",
+    "matrix": "api.studies",
     "report": "api.runs",
     "run": "api.runs",
     "train": "api.training",
