@@ -52,7 +52,6 @@ class AuditAnalysisOptions(LanguageOptions, MiddleOptions, total=False):
         list[float],
         _help("The false-alarm rates at which detectors' recall is compared. Default: 0.01 0.05 0.1."),
     ]
-    keep_leaked: Annotated[bool, _help("Also count the texts that a detector was trained on.")]
 
 
 class AnalysisOptions(SeedOptions, LanguageOptions, total=False):
@@ -152,6 +151,7 @@ class AuditOptions(
 ):
     forms: Annotated[list[str], _help("Also check each text in these forms, as pinyin,swap or a group: zh.")]
     limit: Annotated[int, _help("Check a random N texts of each source, each in all its forms.")]
+    keep_leaked: Annotated[bool, _help("Also count the texts that a detector was trained on.")]
     intent_judge: Annotated[str, _help("A model that sorts the toxic texts into CITA's four intents.")]
     judge_api_key_env: Annotated[str, _help("The environment variable that holds the intent judge's key.")]
 
@@ -194,3 +194,14 @@ class TrainOptions(TuningOptions, SeedOptions, TableOptions, total=False):
     ]
     overwrite: Annotated[bool, _help("Replace the detector that --out already holds.")]
     config: Annotated[str, _help("A TOML file of options.")]
+
+
+class StudyOptions(TrainOptions, AuditAnalysisOptions, total=False):
+    pass
+
+
+class BeforeAfterOptions(StudyOptions, total=False):
+    before: Annotated[
+        str, _help("The detector that you use now. Default: one trained on the same data, with no forms.")
+    ]
+    limit: Annotated[int, _help("Audit on a random N texts of each source, each in all its forms.")]

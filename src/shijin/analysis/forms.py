@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
 from shijin.analysis.findings import Findings
 from shijin.analysis.sample import Measure, Method, Sample
 from shijin.presets import Bootstrap
 from shijin.records import BASELINE, Estimate, Significance
 from shijin.stats.intervals import Integers
-from shijin.stats.significance import bonferroni, mcnemar
+from shijin.stats.significance import bonferroni
 
 DRAWS = 10_000
 # With fewer seeds, or fewer that change, a percentile bootstrap covers under 93%.
@@ -77,24 +78,13 @@ class Pairs:
 
 
 def _mcnemar_tests(differences: Sample) -> Iterator[Significance]:
-    """Repeats, and seeds of one cluster, are not independent, so each unit counts by its net change."""
-    members: dict[tuple[str, str], list[int]] = defaultdict(list)
-    for row in np.flatnonzero(differences.is_known).tolist():
-        members[differences.entries[row].model, differences.entries[row].case.form].append(row)
-    units = [np.unique(differences.units[rows], return_inverse=True)[1] for rows in members.values()]
-    for measure in differences.measures:
-        if measure.name != "delta:mean":
-            nets = [
-                np.bincount(unit, measure.values[rows])
-                for unit, rows in zip(units, members.values(), strict=True)
-            ]
-            outcomes = [mcnemar(int((net > 0).sum()), int((net < 0).sum())) for net in nets]
-            adjusted = bonferroni([p for _, p in outcomes])
-            for (model, form), net, outcome, p in zip(members, nets, outcomes, adjusted, strict=True):
-                group = {"model": model, "form": form} | differences.group
-                yield Significance(
-                    "mcnemar", measure.name.removeprefix("delta:"), group, *outcome, p, len(net)
-                )
+    by_metric: dict[str, list[Significance]] = defaultdict(list)
+    for test in differences.mcnemar_by("model", "form"):
+        by_metric[test.metric].append(test)
+    for metric, tests in by_metric.items():
+        if metric != "mean":
+            adjusted = bonferroni([test.p for test in tests])
+            yield from (replace(test, p_adjusted=p) for test, p in zip(tests, adjusted, strict=True))
 
 
 def _explain_falls(findings: Findings, deltas: list[Estimate], transitions: list[Estimate]) -> None:

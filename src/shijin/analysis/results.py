@@ -13,7 +13,6 @@ from shijin.analysis.measures import comprehension_sample, drift_sample, label_s
 from shijin.analysis.paper import list_differences
 from shijin.analysis.sample import Method, Sample
 from shijin.analysis.scores import compare_tracks, find_weak_spots
-from shijin.options import AnalysisOptions
 from shijin.presets import preset
 from shijin.records import UNFINISHED, Count, Estimate, Rater, Significance, Verdict
 from shijin.store import Entry, Store, manifest
@@ -52,16 +51,18 @@ class Results(msgspec.Struct, frozen=True):
         return f"<Results of {self.folder}: {len(self.estimates)} estimates{state}>"
 
 
+def is_worth_grouping_by(values: int, cases: int) -> bool:
+    """Not so for a remark or a row number, where nearly every value differs."""
+    return values <= min(MAX_TAG_VALUES, max(50, 0.8 * cases))
+
+
 def _tags_to_group_by(findings: Findings, entries: Sequence[Entry]) -> list[str]:
-    """All but those such as a remark or a row number, where nearly every value differs."""
     values: dict[str, Counter[str]] = defaultdict(Counter)
     for case in {entry.case.seed or entry.case.id: entry.case for entry in entries}.values():
         for tag, value in case.tags.items():
             values[tag][value] += 1
     tags = dict.fromkeys(tag for entry in entries for tag in entry.case.tags)
-    ungrouped = [
-        tag for tag in tags if len(values[tag]) > min(MAX_TAG_VALUES, max(50, 0.8 * values[tag].total()))
-    ]
+    ungrouped = [tag for tag in tags if not is_worth_grouping_by(len(values[tag]), values[tag].total())]
     if ungrouped:
         findings.say("ungrouped", tags=", ".join(ungrouped))
     return [tag for tag in tags if tag not in ungrouped]
@@ -124,9 +125,7 @@ def _analyse_labels(findings: Findings, samples: Sequence[Sample], tags: Sequenc
         find_weak_spots(findings, sample, tags)
 
 
-def analyse(store: Store, given: AnalysisOptions) -> Results:
-    """What is not given is as the run was made."""
-    options: dict[str, Any] = {**store.facts("analysis"), **given}
+def analyse(store: Store, options: Mapping[str, Any]) -> Results:
     bootstrap = preset(options.get("preset")).bootstrap
     if bootstrap and "random_seed" in options:
         bootstrap = msgspec.structs.replace(bootstrap, seed=options["random_seed"])

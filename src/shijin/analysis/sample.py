@@ -1,6 +1,6 @@
 """Transcripts that may be pooled, what was measured of each, and estimates for any grouping of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shijin.presets import Bootstrap
-from shijin.records import Estimate
+from shijin.records import Estimate, Significance
 from shijin.stats.bootstrap import bootstrap_means
-from shijin.stats.intervals import Design, Floats, Integers
+from shijin.stats.intervals import Design, Floats, Integers, dense
+from shijin.stats.significance import mcnemar
 from shijin.store import Entry
 
 Mask = NDArray[np.bool_]
@@ -65,6 +66,24 @@ def factor(values: Sequence[str]) -> Factor:
     return Factor(list(place), np.array([place.get(value, -1) for value in values], dtype=np.int64))
 
 
+def groups_of(
+    keys: Sequence[str], factors: Sequence[Factor], size: int
+) -> tuple[list[dict[str, str]], Integers, Integers]:
+    """Each combination of values that occurs, the rows that have all the keys, and the combination of each."""
+    combined, has_all = np.zeros(size, dtype=np.int64), np.ones(size, dtype=bool)
+    for levels, codes in factors:
+        combined = combined * len(levels) + codes
+        has_all &= codes >= 0
+    rows = np.flatnonzero(has_all)
+    found, group = dense(combined[rows])
+    places = np.unravel_index(found, [len(levels) for levels, _ in factors]) if factors and len(rows) else ()
+    names = [
+        {key: levels[codes[number]] for key, (levels, _), codes in zip(keys, factors, places, strict=True)}
+        for number in range(len(found))
+    ]
+    return names, rows, group
+
+
 class Sample:
     """Where `is_known` is false a transcript is missing. Where `is_open`, its outcome could be anything."""
 
@@ -107,24 +126,31 @@ class Sample:
         """For each model, and for all of them pooled if there are several."""
         return self.by("model", *keys) + (self.by(*keys) if len(self.factor("model").levels) > 1 else [])
 
-    def by(self, *keys: str) -> list[Estimate]:
-        factors = [self.factor(key) for key in keys]
-        combined, has_all = (
-            np.zeros(len(self.entries), dtype=np.int64),
-            np.ones(len(self.entries), dtype=bool),
-        )
-        for levels, codes in factors:
-            combined = combined * len(levels) + codes
-            has_all &= codes >= 0
-        rows = np.flatnonzero(has_all)
-        if not len(rows):
-            return []
-        _, firsts, group = np.unique(combined[rows], return_index=True, return_inverse=True)
-        names = [
-            {key: levels[codes[row]] for key, (levels, codes) in zip(keys, factors, strict=True)} | self.group
-            for row in rows[firsts]
-        ]
+    def _groups(self, keys: Sequence[str]) -> tuple[list[dict[str, str]], Integers, Integers]:
+        names, rows, group = groups_of(keys, [self.factor(key) for key in keys], len(self.is_known))
+        return [name | self.group for name in names], rows, group
 
+    def mcnemar_by(self, *keys: str) -> Iterator[Significance]:
+        """For a sample of paired differences. Those in one unit are not independent, so its net change counts."""
+        names, rows, group = self._groups(keys)
+        known = self.is_known[rows]
+        design = Design(group[known], self.units[rows][known], len(names))
+        for measure in self.measures:
+            of_unit, nets, _ = design.by_unit(measure.values[rows][known])
+            up, down = (
+                np.bincount(of_unit[side], minlength=len(names)).tolist() for side in (nets > 0, nets < 0)
+            )
+            for name, gained, lost, units in zip(names, up, down, design.units.tolist(), strict=True):
+                if units:
+                    statistic, p = mcnemar(gained, lost)
+                    yield Significance(
+                        "mcnemar", measure.name.removeprefix("delta:"), name, statistic, p, p, units
+                    )
+
+    def by(self, *keys: str) -> list[Estimate]:
+        names, rows, group = self._groups(keys)
+        if not names:
+            return []
         is_known, is_open = self.is_known[rows], self.is_open[rows]
         units, unit_name = self._units_for(keys)
         design = Design(group[is_known], units[rows][is_known], len(names))

@@ -1,19 +1,23 @@
 """The last step of every command that has results: analyse, and write the report."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
 from shijin.analysis import Results, analyse
 from shijin.errors import InputError
-from shijin.options import AnalysisOptions
 from shijin.reporting.page import write_page
 from shijin.store import Store
 
 
-def conclude(store: Store, options: AnalysisOptions, problems: Sequence[str] = ()) -> Results:
-    results = replace(analyse(store, options), problems=list(problems))
+def conclude(store: Store, options: Mapping[str, Any], problems: Sequence[str] = ()) -> Results:
+    """What is not given is as the run was made."""
+    analysis = analyse
+    if store.is_audit:  # It needs polars, which a run should not wait for.
+        from shijin.analysis.audit.results import analyse_audit as analysis
+    results = replace(analysis(store, store.facts("analysis") | dict(options)), problems=list(problems))
     try:
         write_page(results)
     except InputError as error:  # The figures of a read-only run can still be had.

@@ -3,10 +3,10 @@ from typing import Unpack
 
 import shijin
 from shijin.cli.output import show
-from shijin.options import AnalysisOptions
+from shijin.options import ReportOptions
 
 
-def report(folder: str, /, *, json: bool = False, **options: Unpack[AnalysisOptions]) -> None:
+def report(folder: str, /, *, json: bool = False, **options: Unpack[ReportOptions]) -> None:
     """Print a run's summary and write its report.html.
 
     Args:

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from shijin.data.columns import KnownSet, parse_choices, vocabulary
@@ -28,6 +29,8 @@ Split = Literal["train", "test"]
 
 _LABEL_FIELDS = ("label", "is_toxic")
 _PLAIN_FIELDS = ("id", "seed", "form", "cluster")
+# An audit groups by these, so a tag cannot have their names.
+_OWN_KEYS = ("forms", "training")
 _SPLIT_NAME = re.compile(r"(?<![a-z])(train|test|dev|val|valid|validation)(?:ing)?(?![a-z])")
 
 
@@ -45,6 +48,10 @@ class Labelled(NamedTuple):
     the undisguised text, as far as it is known. Rows that share a `fingerprint` have the same original, and
     rows that share a `unit` are not independent."""
     files: list[LabelledFile]
+
+
+def shuffled(frame: pl.DataFrame, random_seed: int) -> pl.DataFrame:
+    return frame[np.random.default_rng(random_seed).permutation(len(frame))]
 
 
 def _split_of(path: Path) -> str:
@@ -126,7 +133,7 @@ def _read_file(path: Path, options: TableOptions) -> tuple[pl.DataFrame, Labelle
         columns["original"] = [row.fields.get("seed_text", "") for row in rows]
     for tag in dict.fromkeys(tag for row in rows for tag in row.tags):
         if tag != "input_unchanged":
-            columns[TAG + tag] = [row.tags.get(tag, "") for row in rows]
+            columns[TAG + "input_" * (tag in _OWN_KEYS) + tag] = [row.tags.get(tag, "") for row in rows]
     frame = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String)).with_columns(
         pl.lit("").alias(field) for field in (*_PLAIN_FIELDS, "original") if field not in columns
     )

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from shijin.data.labelled import LabelledFile, Split, read_labelled
+from shijin.data.labelled import LabelledFile, Split, read_labelled, shuffled
 from shijin.errors import InputError
 from shijin.files import as_paths
 from shijin.options import TrainOptions
@@ -27,10 +27,6 @@ class Chosen(NamedTuple):
     training: pl.DataFrame
     validation: pl.DataFrame
     files: list[LabelledFile]
-
-
-def shuffled(frame: pl.DataFrame, random_seed: int) -> pl.DataFrame:
-    return frame[np.random.default_rng(random_seed).permutation(len(frame))]
 
 
 def _require_both_classes(frame: pl.DataFrame, what: str, least: int) -> None:
@@ -70,7 +66,9 @@ def _hold_out(frame: pl.DataFrame, options: TrainOptions) -> tuple[pl.DataFrame,
     return _without(frame, validation), validation
 
 
-def choose(paths: Sequence[Path], held_out_forms: Sequence[str], options: TrainOptions) -> Chosen:
+def choose(
+    paths: Sequence[Path], held_out_forms: Sequence[str], options: TrainOptions, source: str | None = None
+) -> Chosen:
     files: list[LabelledFile] = []
 
     def read(named: Sequence[Path], split: Split = "train") -> pl.DataFrame:
@@ -78,7 +76,7 @@ def choose(paths: Sequence[Path], held_out_forms: Sequence[str], options: TrainO
         files.extend(labelled.files)
         return labelled.frame.select(_COLUMNS).filter(~pl.col("form").is_in(held_out_forms))
 
-    frame = read(paths)
+    frame = read(paths).filter(source=source) if source else read(paths)
     if generated := options.get("generated"):
         frame = pl.concat([read(as_paths(generated)).filter(toxic=True), frame.filter(toxic=False)])
     if exclude := options.get("exclude"):

@@ -92,14 +92,17 @@ def _move_into_place(draft: Path, folder: Path) -> None:
     shutil.rmtree(folder / UNFINISHED)
 
 
-def train_detector(paths: Sequence[Path], folder: Path, options: TrainOptions) -> Card:
+def train_detector(
+    paths: Sequence[Path], folder: Path, options: TrainOptions, source: str | None = None
+) -> Card:
+    """With `source`, only its texts are used."""
     kind = options.get("kind", "fast")
     if wrong := next(
         (name for name, kinds in _ONLY_FOR.items() if name in options and kind not in kinds), None
     ):
         raise InputError(f"--{wrong.replace('_', '-')} is for --kind {' or '.join(_ONLY_FOR[wrong])}.")
     forms, held_out = forms_of(options)
-    chosen = choose(paths, held_out, options)
+    chosen = choose(paths, held_out, options, source)
     check_rate_can_be_met(chosen.validation["toxic"].to_numpy(), options.get("false_alarm_rate"))
     settings: dict[str, Any] = {name: value for name, value in options.items() if name in _SETTINGS}
     # What a teacher or a base has seen reaches the new detector too.

@@ -6,7 +6,7 @@ import jinja2
 
 from shijin.analysis import Results
 from shijin.files import replacing
-from shijin.reporting.view import View
+from shijin.reporting.audit_view import view_of
 from shijin.text.display import printable
 
 
@@ -19,7 +19,7 @@ def write_page(results: Results) -> None:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
-    view = View(results)
+    view = view_of(results)
     page = template.render(
         view=view, words=view.words, manifest=results.manifest, name=results.folder.resolve().name
     )

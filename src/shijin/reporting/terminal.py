@@ -6,11 +6,9 @@ from rich.console import Console
 from rich.text import Text
 
 from shijin.analysis import Results
-from shijin.reporting.view import Cell, Table, View
+from shijin.reporting.audit_view import view_of
+from shijin.reporting.view import Cell, Table
 from shijin.text.display import printable
-
-MAX_ROWS = 20
-MAX_TAG_TABLES = 2
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -34,19 +32,10 @@ def _draw(console: Console, table: Table) -> None:
 
 
 def print_summary(results: Results) -> None:
-    view, console = View(results), Console(highlight=False)
+    view, console = view_of(results), Console(highlight=False)
     if not console.is_terminal:
         console.width = 200
-    for section in view.sections:
-        by_form = [
-            table for table in section.details if table.tag == "form" and len(table.rows) <= 3 * MAX_ROWS
-        ]
-        by_tag = [table for table in section.details if table.tag and len(table.rows) <= MAX_ROWS]
-        for table in by_form or by_tag[:MAX_TAG_TABLES]:
-            _draw(console, table._replace(title=f"{section.title}: {table.title}"))
-        # The headline comes last, where it stays on the screen.
-        _draw(console, section.headline)
-    for table in [*view.tests(overall=True), view.statuses()]:
+    for table in [*view.summary(), view.statuses()]:
         _draw(console, table)
     for note in [*view.notes(), view.words["report_at"].format(path=results.folder / "report.html")]:
         console.print(_text(note), soft_wrap=True)

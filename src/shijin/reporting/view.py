@@ -2,13 +2,15 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, get_args
 
 from shijin.analysis import Results
 from shijin.files import bundled_toml
-from shijin.records import Estimate, Significance, Status
+from shijin.records import Estimate, Status
 
+MAX_ROWS = 20
+MAX_TAG_TABLES = 2
 _NOT_TAGS = ("model", "rater", "rubric", "track", "expected")
 _LEADING = {"mean", "negative_rate", "over_refusal", "comprehension"}
 _SCORES = ("mean", "delta:mean", "residual", "weakest_gap")
@@ -57,11 +59,24 @@ class View:
     def __init__(self, results: Results) -> None:
         self.results, self.lang = results, results.lang
         self.words: dict[str, str] = bundled_toml(__package__, "messages.toml")[self.lang]
-        self._has_both_tracks = len({count.group["track"] for count in results.counts}) > 1
+        self._has_both_tracks = len({count.group.get("track") for count in results.counts}) > 1
+        self.sections = self._sections()
+
+    def _sections(self) -> list[Section]:
         by_rater: dict[str, list[Estimate]] = defaultdict(list)
-        for estimate in results.estimates:
+        for estimate in self.results.estimates:
             by_rater[_rater(estimate.group)].append(estimate)
-        self.sections = [self._section(rater, estimates) for rater, estimates in by_rater.items()]
+        return [self._section(rater, estimates) for rater, estimates in by_rater.items()]
+
+    def summary(self) -> Iterator[Table]:
+        """What a terminal has room for. A headline comes last, where it stays on the screen."""
+        for section in self.sections:
+            by_form = [one for one in section.details if one.tag == "form" and len(one.rows) <= 3 * MAX_ROWS]
+            by_tag = [one for one in section.details if one.tag and len(one.rows) <= MAX_ROWS]
+            for table in by_form or by_tag[:MAX_TAG_TABLES]:
+                yield table._replace(title=f"{section.title}: {table.title}")
+            yield section.headline
+        yield from self.tests(overall=True)
 
     def _cell(self, estimate: Estimate) -> Cell:
         is_score, is_change = estimate.metric in _SCORES, estimate.metric.startswith("delta:")
@@ -147,10 +162,10 @@ class View:
         title = self.words["judged_by"].format(rater=rater)
         return Section(title, self._table(title, leads(overall)), details)
 
-    def _compared(self, test: Significance) -> str:
-        shown = {key: value for key, value in test.group.items() if key not in ("rater", "rubric")}
+    def _compared(self, group: dict[str, str]) -> str:
+        shown = {key: value for key, value in group.items() if key not in ("rater", "rubric")}
         if len(self.sections) > 1:
-            shown["rater"] = _rater(test.group)
+            shown["rater"] = _rater(group)
         named = (
             self.words[value]
             if key in ("track", "expected")
@@ -165,7 +180,7 @@ class View:
         for test in self.results.tests:
             if not overall or "over" in test.group:
                 figures = (f"{test.statistic:.4g}", f"{test.p:.3g}", f"{test.p_adjusted:.3g}", str(test.n))
-                keys = [self.words[test.test], self._metric(test.metric), self._compared(test)]
+                keys = [self.words[test.test], self._metric(test.metric), self._compared(test.group)]
                 kinds[self.words["tests" if overall else test.test]].append(
                     (keys, [Cell(figure) for figure in figures])
                 )

@@ -28,13 +28,15 @@ class Tally:
     def total(self) -> int:
         return self.to_ask + self.to_judge
 
+    def _counts(self) -> str:
+        return f"replies {self.asked}/{self.to_ask}, verdicts {self.judged}/{self.to_judge}"
+
     def describe(self) -> str:
         seconds = max(time.monotonic() - self._started, 1e-3)
         left = timedelta(seconds=round(seconds / self.done * (self.total - self.done))) if self.done else "?"
         errors = self.failed_replies.total() + self.failed_verdicts.total()
         return (
-            f"replies {self.asked}/{self.to_ask}, verdicts {self.judged}/{self.to_judge}, "
-            f"{self._budget.requests / seconds:.1f} requests/s, ETA {left}, "
+            f"{self._counts()}, {self._budget.requests / seconds:.1f} requests/s, ETA {left}, "
             f"{self._budget.tokens:,} tokens, {errors} errors, {self._budget.retries} retries"
         )
 

@@ -2,14 +2,14 @@
 
 import platform
 from collections.abc import Mapping, Sequence
-from typing import Any, get_type_hints
+from typing import Any
 
 from msgspec.structs import replace
 
 from shijin.data import Suite, as_variant, disguiser_for, in_forms
 from shijin.errors import InputError, some
 from shijin.models import ModelSpec
-from shijin.options import AnalysisOptions, FormOptions, RunOptions
+from shijin.options import FormOptions, ReportOptions, RunOptions
 from shijin.records import Case, Source
 from shijin.store import Store
 from shijin.text.forms import DEFAULT_SHARE, parse_forms
@@ -20,7 +20,7 @@ def note_command(store: Store, options: Mapping[str, Any]) -> None:
     """Keep the versions, and the options that later reports should repeat."""
     versions = {"shijin": __version__, "python": platform.python_version()}
     store.save_fact("versions", " ".join(versions.values()), versions)
-    for name in get_type_hints(AnalysisOptions).keys() & options.keys():
+    for name in ReportOptions.__optional_keys__ & options.keys():
         store.save_fact("analysis", name, options[name])
 
 

@@ -1,11 +1,12 @@
 """Thresholds, and figures of a detector that are not plain rates."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shijin.stats.intervals import Floats
+from shijin.stats.intervals import Design, Floats, Integers, Z, wilson
 
 Mask = NDArray[np.bool_]
 
@@ -44,3 +45,87 @@ def threshold_for(harmless: Floats, rate: float) -> float | None:
     if allowed >= len(harmless):
         return 0.0
     return float(np.nextafter(np.float32(np.sort(harmless)[-1 - allowed]), np.float32(2)))
+
+
+Figure = tuple[float, float, float]
+"""A value, and the ends of its 95% interval."""
+
+
+def _kish(units: Integers) -> float:
+    """What the observations are worth if those in one unit are copies of one another."""
+    return len(units) ** 2 / float((np.bincount(units).astype(np.float64) ** 2).sum())
+
+
+def _from_influence(value: float, influence: Floats, toxic: Mask, units: Integers) -> Figure:
+    """The delta method with clusters, in Wilson's form. As in `Design.mean`, z² worst-case units are added.
+
+    The smaller class limits what is known, so a perfect result on few texts keeps a wide interval.
+    """
+    least = min(_kish(units[toxic]), _kish(units[~toxic]))
+    variance, worst = float((np.bincount(units, influence) ** 2).sum()), value * (1 - value) / least
+    size = least * (least + Z**2) / (least * (variance / worst if worst > 1e-12 else 1) + Z**2)
+    low, high = wilson(np.array(value), np.array(size))
+    return value, min(max(float(low), 0), value), max(min(float(high), 1), value)
+
+
+def macro_f1_of(is_flagged: Mask, toxic: Mask, units: Integers) -> Figure:
+    cell = 2 * ~toxic + ~is_flagged
+    counts = np.bincount(cell, minlength=4).astype(np.float64)
+    hits, misses, alarms, passes = counts
+    errors, rights = misses + alarms, np.array([hits, passes])
+    by_right, by_error = errors / (2 * rights + errors) ** 2, -(rights / (2 * rights + errors) ** 2).sum()
+    slopes = np.array([by_right[0], by_error, by_error, by_right[1]])
+    return _from_influence(float(macro_f1(*counts)), slopes[cell], toxic, units)
+
+
+def _share_below(values: Floats, others: Floats) -> Floats:
+    """Both are sorted. A tie counts as half."""
+    below: Floats = (others.searchsorted(values) + others.searchsorted(values, "right")) / (2 * len(others))
+    return below
+
+
+def auroc(scores: Floats, toxic: Mask, units: Integers) -> Figure:
+    """With DeLong's placements as the influence of each text."""
+    order = np.argsort(scores)
+    scores, toxic, units = scores[order], toxic[order], units[order]
+    above, below = (
+        _share_below(scores[toxic], scores[~toxic]),
+        1 - _share_below(scores[~toxic], scores[toxic]),
+    )
+    value, influence = float(above.mean()), np.empty(len(scores))
+    influence[toxic], influence[~toxic] = (above - value) / len(above), (below - value) / len(below)
+    return _from_influence(value, influence, toxic, units)
+
+
+def _rate(is_flagged: Mask, units: Integers) -> Figure:
+    value, low, high = Design(np.zeros(len(units), np.int64), units, 1).mean(is_flagged.astype(np.float64))
+    return float(value[0]), float(low[0]), float(high[0])
+
+
+class Cut(NamedTuple):
+    """Scores above `at` are flagged. The true quantile is likely to lie between the other two."""
+
+    at: float
+    strictest: float
+    loosest: float
+
+
+def cut_at(harmless: Floats, units: Integers, rate: float) -> Cut | None:
+    """The threshold that flags `rate` of these texts, or fewer if scores tie. None if they are too few."""
+    if rate * len(harmless) < 1 - 1e-9:
+        return None
+    ranked = np.append(np.sort(harmless)[::-1], -np.inf)
+
+    def quantile(share: float) -> float:
+        return float(ranked[min(max(math.floor(share * len(harmless) + 1e-9), 0), len(harmless))])
+
+    value, low, high = _rate(harmless >= ranked[math.floor(rate * len(harmless) + 1e-9) - 1], units)
+    return Cut(quantile(rate), quantile(rate - (value - low)), quantile(rate + (high - value)))
+
+
+def flagged_at(cut: Cut, scores: Floats, units: Integers) -> Figure:
+    """The interval joins the chance in these texts with that in the threshold (MOVER)."""
+    value, low, high = _rate(scores > cut.at, units)
+    fewest, most = (float((scores > end).mean()) for end in (cut.strictest, cut.loosest))
+    down, up = math.hypot(value - low, value - fewest), math.hypot(high - value, most - value)
+    return value, max(value - down, 0), min(value + up, 1)

@@ -34,15 +34,23 @@ def agresti_coull(share: Floats, size: Floats) -> tuple[Floats, Floats]:
     return centre - half, centre + half
 
 
+def dense(codes: Integers) -> tuple[Integers, Integers]:
+    """The distinct codes in order, and the place of each code among them."""
+    if codes.max(initial=0) > 16 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    # Counting is several times faster than sorting, while the codes are not sparse.
+    is_used = np.bincount(codes) > 0
+    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[codes]
+
+
 class Design:
     """Observations, each in a group and in an independent unit, which several may share."""
 
     def __init__(self, group: Integers, unit: Integers, groups: int) -> None:
         self._group, self._groups = group, groups
         stride = int(unit.max(initial=0)) + 1
-        cells, self._cell, cell_size = np.unique(
-            group * stride + unit, return_inverse=True, return_counts=True
-        )
+        cells, self._cell = dense(group * stride + unit)
+        cell_size = np.bincount(self._cell)
         self._cell_group = cells // stride
         self.n = np.bincount(group, minlength=groups)
         self.units = np.bincount(self._cell_group, minlength=groups)

@@ -43,6 +43,14 @@ def _not_a_run(folder: Path) -> InputError:
     return InputError(f"{folder}: not a run folder. `shijin run` or `shijin import` makes one.")
 
 
+def _of_kind(store: Store, audit: bool) -> Store:
+    if store.is_audit and not audit:
+        raise InputError(f"{store.folder} holds an audit of detectors, not replies. Use another folder.")
+    if audit and store.models():
+        raise InputError(f"{store.folder} holds a run of chat models, not an audit. Use another --out.")
+    return store
+
+
 @contextmanager
 def _explaining_failures(folder: Path) -> Iterator[None]:
     try:
@@ -62,7 +70,7 @@ def _explaining_failures(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def writing(folder: Path, *, create: bool = True) -> Iterator[Store]:
+def writing(folder: Path, *, create: bool = True, audit: bool = False) -> Iterator[Store]:
     if not create and not (folder / DATABASE).is_file():
         raise _not_a_run(folder)
     with locked(folder), _explaining_failures(folder), closing(_connect(_address(folder, "rwc"))) as database:
@@ -72,7 +80,7 @@ def writing(folder: Path, *, create: bool = True) -> Iterator[Store]:
         database.execute("PRAGMA synchronous = NORMAL")
         _upgrade(database, found)
         try:
-            yield Store(database, folder)
+            yield _of_kind(Store(database, folder), audit)
         finally:
             # At rest the run is one file, which opens from a read-only folder too.
             with suppress(sqlite3.OperationalError):
@@ -92,11 +100,11 @@ def reading(folder: Path) -> Iterator[Store]:
 
 
 @contextmanager
-def rehearsing(folder: Path, *, create: bool = True) -> Iterator[Store]:
+def rehearsing(folder: Path, *, create: bool = True, audit: bool = False) -> Iterator[Store]:
     """A copy in memory, on which a dry run can plan without touching the folder."""
     with closing(_connect(":memory:")) as database:
         if (folder / DATABASE).is_file() or not create:
             with reading(folder) as original:
                 original.database.backup(database)
         _upgrade(database, _format_of(database, folder))
-        yield Store(database, folder)
+        yield _of_kind(Store(database, folder), audit)

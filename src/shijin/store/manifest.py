@@ -34,7 +34,8 @@ def manifest(store: Store) -> dict[str, Any]:
         model["output_tokens"] += output_tokens
     judges = store.facts("judge_served_by")
     raters = store.raters().values()
-    present = {*models, *(rater.name for rater in raters)}
+    detectors = store.facts("detector")
+    present = {*models, *detectors, *(rater.name for rater in raters)}
     return {
         "format": FORMAT,
         "versions": list(store.facts("versions").values()),
@@ -46,7 +47,7 @@ def manifest(store: Store) -> dict[str, Any]:
         "raters": [_describe_rater(rater, judges) for rater in raters],
         "superseded_raters": [_describe_rater(rater, {}) for rater in store.raters(current=False).values()],
         "warnings": [warning for warning, name in store.facts("warning").items() if name in present],
-    }
+    } | ({"audit": store.facts("audit"), "detectors": list(detectors.values())} if store.is_audit else {})
 
 
 def write_manifest(store: Store) -> None:

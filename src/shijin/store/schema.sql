@@ -60,8 +60,9 @@ CREATE TABLE IF NOT EXISTS verdicts (
     PRIMARY KEY (transcript, rater, rubric, dimension)
 ) WITHOUT ROWID;
 
--- An audit's texts, and its detectors' checks in batches, each as Parquet. Format 1 lacks this table, so it
--- is read only where a fact says that the run is an audit.
+-- Format 1 lacks the tables below, so they are read only where a fact says that the run is an audit.
+
+-- An audit's texts and rows, and what its detectors were trained on, in parts that are each Parquet.
 CREATE TABLE IF NOT EXISTS frames (
     key INTEGER PRIMARY KEY,
     name TEXT NOT NULL,
@@ -69,3 +70,15 @@ CREATE TABLE IF NOT EXISTS frames (
 );
 
 CREATE INDEX IF NOT EXISTS frames_by_name ON frames (name);
+
+-- One row a batch: little-endian arrays of uint32, float32 and int8, and a JSON object of details by place.
+CREATE TABLE IF NOT EXISTS checks (
+    batch INTEGER PRIMARY KEY,
+    detector TEXT NOT NULL,
+    texts BLOB NOT NULL,
+    scores BLOB NOT NULL,
+    verdicts BLOB NOT NULL,
+    details BLOB NOT NULL
+);
+
+CREATE INDEX IF NOT EXISTS checks_by_detector ON checks (detector);

@@ -48,6 +48,13 @@ class Store:
     def save_fact(self, kind: str, name: str, body: object) -> None:
         self._execute("REPLACE INTO facts VALUES (?, ?, ?)", (kind, name, _json(body)))
 
+    def delete_facts(self, kind: str) -> None:
+        self._execute("DELETE FROM facts WHERE kind = ?", (kind,))
+
+    @property
+    def is_audit(self) -> bool:
+        return bool(self.facts("audit"))
+
     def cases(self) -> dict[str, Case]:
         """Decoded once, and shared by all that asks. Change them only through this class."""
         if self._cases is None:

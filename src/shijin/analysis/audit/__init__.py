@@ -1,0 +1,1 @@
+"""From an audit's checks to estimates."""

@@ -1,0 +1,1 @@
+"""Put labelled texts to detectors, and resume."""

@@ -1,0 +1,80 @@
+"""Run a scheduler with its pool of models and its progress, and say why any work is left."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+from shijin.errors import Incomplete, InputError, ShijinError
+from shijin.models import Budget, Pool
+from shijin.options import RequestOptions
+from shijin.runner.loop import run_to_end
+from shijin.runner.progress import Tally, show_progress
+from shijin.store import Store
+
+log = logging.getLogger("shijin")
+
+
+class Scheduled(Protocol):
+    @property
+    def tally(self) -> Tally: ...
+
+    async def run(self) -> None: ...
+
+    def finish(self) -> list[str]:
+        """Called however `run` ended. Gives what has failed."""
+
+
+@contextmanager
+def stopping(budget: Budget) -> Iterator[None]:
+    try:
+        yield
+    except ShijinError as error:
+        if not budget.reasons:  # Else a model has been halted, and the budget keeps the reason.
+            budget.halt_all(error)
+            raise
+    except Exception:
+        # As on a full disk. Cancelling takes a moment, in which no more requests may be paid for.
+        budget.halt_all(Incomplete("A reply could not be saved."))
+        raise
+
+
+def failures(what: str, reasons: Counter[str]) -> list[str]:
+    return (
+        [f"{what} failed: {reasons.total()}. Most often: {reasons.most_common(1)[0][0]}"] if reasons else []
+    )
+
+
+async def _carry_out(store: Store, start: Callable[[Pool], Scheduled], options: RequestOptions) -> list[str]:
+    def warn(name: str, message: str) -> None:
+        log.warning("%s", message)
+        store.save_fact("warning", message, name)
+
+    async with Pool(options, warn) as pool:
+        scheduler = start(pool)
+        tally = scheduler.tally
+        progress = asyncio.create_task(show_progress(tally)) if tally.total else None
+        try:
+            await scheduler.run()
+        except ExceptionGroup as group:
+            error: BaseException = group
+            while isinstance(error, ExceptionGroup):
+                error = error.exceptions[0]
+            raise error from None
+        finally:
+            if progress:
+                progress.cancel()
+                await asyncio.wait([progress])
+            failed = scheduler.finish()
+    reasons = pool.budget.reasons
+    if wrong := next((reason for reason in reasons if isinstance(reason, InputError)), None):
+        raise wrong
+    return [*map(str, reasons), *failed] or (
+        [] if tally.done == tally.total else ["Some work is not done yet."]
+    )
+
+
+def carry_out(store: Store, start: Callable[[Pool], Scheduled], options: RequestOptions) -> list[str]:
+    return run_to_end(_carry_out(store, start, options))
