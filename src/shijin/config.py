@@ -5,7 +5,8 @@ import logging
 import math
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar, get_origin, get_type_hints, is_typeddict
 
@@ -13,6 +14,8 @@ import msgspec
 from msgspec.structs import replace
 
 import shijin.options as all_options
+from shijin.detectors.naming import DetectorArgument, Naming, detector_from, told_apart
+from shijin.detectors.spec import DetectorProfile, DetectorSpec
 from shijin.errors import InputError
 from shijin.files import read_toml
 from shijin.models import ModelArgument, ModelSpec, checked_profile, is_at_url, resolve
@@ -22,10 +25,23 @@ log = logging.getLogger("shijin")
 
 Options = TypeVar("Options")
 Models = ModelArgument | Sequence[ModelArgument] | Mapping[str, ModelArgument]
+Detectors = DetectorArgument | Sequence[DetectorArgument] | Mapping[str, DetectorArgument]
 
 _ARGUMENTS = ("suite", "model", "judge", "out", "models", "data", "detector", "test")
 _POSITIONAL = {"suite": "A suite", "data": "A file of labelled texts"}
-_PATHS = ("suite", "rubric", "out", "lexicon")
+_PATHS = (
+    "suite",
+    "rubric",
+    "out",
+    "lexicon",
+    "data",
+    "test",
+    "generated",
+    "validation",
+    "exclude",
+    "teacher",
+)
+_FOLDERS = ("out", "teacher")
 _LEAST = {
     "concurrency": 1,
     "limit": 1,
@@ -57,6 +73,19 @@ def _reject_unknown(place: str, given: Mapping[str, Any], known: Sequence[str]) 
             )
 
 
+def _each(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, list):
+        return [_each(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _path_from(folder: Path, name: str, value: str) -> str:
+    """A name with no extension may be a bundled suite or rubric, or a known data set."""
+    path = folder / Path(value).expanduser()
+    is_path = name in _FOLDERS or path.suffix or (name not in ("suite", "rubric") and os.path.exists(path))
+    return str(path) if is_path else value
+
+
 def _read_config(path: Path) -> dict[str, Any]:
     config = {name.replace("-", "_"): value for name, value in read_toml(path).items()}
     kinds = filter(is_typeddict, vars(all_options).values())
@@ -67,6 +96,9 @@ def _read_config(path: Path) -> dict[str, Any]:
         "out": str,
         "judge": str,
         "model": str | list[str],
+        "detector": str | list[str],
+        "data": str | list[str],
+        "test": str | list[str],
         "models": dict[str, dict[str, Any]],
     }
     for name in shapes.keys() & config.keys():
@@ -75,11 +107,19 @@ def _read_config(path: Path) -> dict[str, Any]:
         except msgspec.ValidationError as error:
             raise InputError(f"{path}: {name}: {error}.") from None
     for name, table in config.get("models", {}).items():
-        checked_profile(f"[models.{name}] in {path} (a name with a dot needs quotation marks)", table)
-    for name in _PATHS:
-        # Paths are from the config file. A name with no extension may be a bundled suite or rubric.
-        if isinstance(config.get(name), str) and (name == "out" or Path(config[name]).suffix):
-            config[name] = str(path.parent / Path(config[name]).expanduser())
+        checked_profile(
+            f"[models.{name}] in {path} (a name with a dot needs quotation marks)", table, DetectorProfile
+        )
+        if "spec" in table:
+            table["spec"] = detector_from(path.parent, table["spec"])
+    # Paths are from the config file.
+    for name in config.keys() & _PATHS:
+        config[name] = _each(config[name], partial(_path_from, path.parent, name))
+    aliases = {"rules", *(name for name, table in config.get("models", {}).items() if "spec" in table)}
+    for name in config.keys() & {"detector", "judge"}:
+        config[name] = _each(
+            config[name], lambda one: one if one in aliases else detector_from(path.parent, one)
+        )
     return config
 
 
@@ -101,6 +141,15 @@ def _checked(name: str, value: Any, shape: Any) -> Any:
     if name in _MOST and value > _MOST[name]:
         raise InputError(f"{_flag(name)} must be at most {_MOST[name]}.")
     return value
+
+
+def _listed(given: Any) -> tuple[list[Any], list[str]]:
+    """One, a list, or a dict by name, as a list of them and of their names, which may be empty."""
+    if isinstance(given, Mapping):
+        return list(given.values()), list(given)
+    is_one = isinstance(given, str) or callable(given) or not isinstance(given, Iterable)
+    arguments = [given] if is_one else list(given)
+    return arguments, [""] * len(arguments)
 
 
 class Config(Generic[Options]):
@@ -126,25 +175,14 @@ class Config(Generic[Options]):
         raise InputError(f"{_POSITIONAL.get(name) or _flag(name)} is required.")
 
     def targets(self, given: Models | None) -> list[ModelSpec]:
-        models = self.require("model", given)
-        named = models if isinstance(models, Mapping) else {}
-        arguments = list(named.values()) or (
-            [models] if isinstance(models, str) or callable(models) else list(models)
-        )
+        arguments, given_names = _listed(self.require("model", given))
         shared = {
             name: self._values[name] for name in get_type_hints(SamplingOptions) if name in self._values
         }
         shared["seed"] = self._values.get("random_seed")
-        key = {"api_key_env": shared.pop("api_key_env", None)}
-        # One provider's key must not reach another, so among several models it is for NAME@URL alone.
-        takes_key = [len(arguments) == 1 or self._is_at_url(argument) for argument in arguments]
-        if key["api_key_env"] and not any(takes_key):
-            raise InputError(
-                "--api-key-env is for NAME@URL models. For each provider, set api_key_env in a config file."
-            )
         specs = [
-            resolve(one, shared | (key if takes else {}), self._profiles, name)
-            for one, takes, name in zip(arguments, takes_key, named or [""] * len(arguments), strict=True)
+            resolve(one, shared | {"api_key_env": key}, self._profiles, name)
+            for one, key, name in zip(arguments, self._keys_for(arguments), given_names, strict=True)
         ]
         self._target_tables = {spec.table for spec in specs}
         names = Counter(spec.name for spec in specs)
@@ -159,7 +197,24 @@ class Config(Generic[Options]):
             )
         return specs
 
-    def _is_at_url(self, argument: ModelArgument) -> bool:
+    def detectors(self, given: Detectors | None) -> list[DetectorSpec]:
+        arguments, names = _listed(self.require("detector", given))
+        naming = Naming(self._profiles, self._values.get("rubric"), self._values.get("precision"))
+        specs = list(map(naming.detector, arguments, names, self._keys_for(arguments)))
+        self._target_tables = {spec.table for spec in specs}
+        return told_apart(specs)
+
+    def _keys_for(self, arguments: Sequence[DetectorArgument]) -> list[str | None]:
+        """One provider's key must not reach another, so among several models it is for NAME@URL alone."""
+        key = self._values.get("api_key_env")
+        keys = [key if len(arguments) == 1 or self._is_at_url(argument) else None for argument in arguments]
+        if key and not any(keys):
+            raise InputError(
+                "--api-key-env is for NAME@URL models. For each provider, set api_key_env in a config file."
+            )
+        return keys
+
+    def _is_at_url(self, argument: DetectorArgument) -> bool:
         return isinstance(argument, str) and is_at_url(
             str(self._profiles.get(argument, {}).get("spec", argument))
         )

@@ -19,16 +19,16 @@ from shijin.text.reasoning import read_reply, storable
 ASYNC_WIDTH = 16
 
 
-def _load(spec: ModelSpec) -> Callable[..., Any]:
+def import_function(target: str) -> Callable[..., Any]:
     # An installed command does not look in the current folder, as `python -m` does.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        function = resolve_name(spec.target)
+        function = resolve_name(target)
     except Exception as error:
-        raise InputError(f"{spec.name}: cannot be imported ({type(error).__name__}: {error}).") from None
+        raise InputError(f"python:{target}: cannot be imported ({type(error).__name__}: {error}).") from None
     if not callable(function):
-        raise InputError(f"{spec.name}: is not a function. Write python:module.function.")
+        raise InputError(f"python:{target}: is not a function. Write python:module.function.")
     return function  # type: ignore[no-any-return]
 
 
@@ -67,7 +67,7 @@ class FunctionModel:
         timeout: float,
         warn: Callable[[str], None],
     ) -> None:
-        self._function = spec.function or _load(spec)
+        self._function = spec.function or import_function(spec.target)
         self._keywords = _keywords(spec, self._function, warn)
         self._is_async = inspect.iscoroutinefunction(self._function)
         # Nothing says that a plain function is safe on several threads, unless the user asks for that.

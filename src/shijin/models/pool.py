@@ -29,8 +29,8 @@ class Pool(AsyncExitStack):
         """`warn` takes a model's name and a message."""
         super().__init__()
         self.budget = Budget(options.get("max_requests"))
-        self._concurrency = options.get("concurrency")
-        self._timeout = options.get("timeout", TIMEOUT_SECONDS)
+        self.concurrency = options.get("concurrency")
+        self.timeout = options.get("timeout", TIMEOUT_SECONDS)
         self._retries = options.get("retries", RETRIES)
         self._warn = warn
         self._server_slots: dict[str, asyncio.Semaphore] = {}
@@ -42,7 +42,7 @@ class Pool(AsyncExitStack):
         # The deadline is for the whole request: a server that sends blank lines never trips a read timeout.
         session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(total=self._timeout, sock_connect=CONNECT_SECONDS),
+            timeout=aiohttp.ClientTimeout(total=self.timeout, sock_connect=CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
         self.push_async_callback(session.close)
@@ -57,16 +57,16 @@ class Pool(AsyncExitStack):
     def open(self, spec: ModelSpec) -> Model:
         warn = partial(self._warn, spec.name)
         if spec.kind == "hf":
-            return LocalModel(spec, self._engine, self.budget, self._concurrency)
+            return LocalModel(spec, self._engine, self.budget, self.concurrency)
         if spec.kind == "python":
-            model = FunctionModel(spec, self.budget, self._concurrency, self._timeout, warn)
+            model = FunctionModel(spec, self.budget, self.concurrency, self.timeout, warn)
             self.callback(model.close)
             return model
         from shijin.models.endpoint import Endpoint
         from shijin.models.server import Server
 
         # Services throttle each model apart, so each finds its own pace, under one cap for the server.
-        limiter = Limiter(self._concurrency, self._timeout)
+        limiter = Limiter(self.concurrency, self.timeout)
         slots = self._server_slots.setdefault(
             urlsplit(spec.url).netloc.lower(), asyncio.Semaphore(limiter.ceiling)
         )

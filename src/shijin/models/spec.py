@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -12,6 +12,7 @@ from shijin.models.providers import Provider, checked_url, preset_url, provider_
 from shijin.records import Source
 
 ModelArgument = str | Callable[..., Any]
+Profiles = Mapping[str, Mapping[str, Any]]
 
 SAMPLING = ("temperature", "top_p", "max_tokens", "repetition_penalty", "seed")
 _AT_URL = re.compile(r"(.+?)@(https?://.*)", re.S | re.I)
@@ -35,6 +36,9 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     seed: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
     starts_in_reasoning: bool = False
     extra: dict[str, Any] = {}
+
+
+AnyProfile = TypeVar("AnyProfile", bound=Profile)
 
 
 class ModelSpec(Struct, frozen=True):
@@ -100,30 +104,39 @@ def is_at_url(text: str) -> bool:
     return _AT_URL.fullmatch(text) is not None
 
 
-def checked_profile(name: str, table: Mapping[str, Any]) -> Profile:
+def checked_profile(name: str, table: Mapping[str, Any], kind: type[AnyProfile]) -> AnyProfile:
     try:
-        return msgspec.convert(table, Profile)
+        return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
         raise InputError(f"The settings of {name}: {error}.") from None
 
 
-def resolve(
-    argument: ModelArgument,
-    shared: Mapping[str, Any],
-    profiles: Mapping[str, Mapping[str, Any]],
-    name: str = "",
-) -> ModelSpec:
-    """`profiles` are the config file's tables, by a model's name, or by an alias if they have a `spec`."""
+def spelled(argument: ModelArgument) -> tuple[str, Callable[..., Any] | None]:
+    """The argument as text, and the function, if it is one."""
     if isinstance(argument, str):
-        text, function = argument.strip(), None
-    else:
-        own_name = getattr(argument, "__qualname__", type(argument).__qualname__)
-        text, function = f"python:{getattr(argument, '__module__', '')}.{own_name}", argument
-    short = at_url[1] if (at_url := _AT_URL.fullmatch(text)) else text
-    table = next((key for key in (name, text, short) if key in profiles), "")
-    profile = checked_profile(name or short, {**shared, **profiles.get(table, {})})
-    if profile.spec and table != text:
+        return argument.strip(), None
+    own_name = getattr(argument, "__qualname__", type(argument).__qualname__)
+    return f"python:{getattr(argument, '__module__', '')}.{own_name}", argument
+
+
+def without_url(text: str) -> str:
+    return at_url[1] if (at_url := _AT_URL.fullmatch(text)) else text
+
+
+def table_for(text: str, name: str, profiles: Profiles) -> str:
+    """`profiles` are the config file's tables, by a model's name, or by an alias if they have a `spec`."""
+    table = next((key for key in (name, text, without_url(text)) if key in profiles), "")
+    if profiles.get(table, {}).get("spec") and table != text:
         raise InputError(f"{table} has a `spec` in the config file: give only that name as the model.")
+    return table
+
+
+def resolve(
+    argument: ModelArgument, shared: Mapping[str, Any], profiles: Profiles, name: str = ""
+) -> ModelSpec:
+    text, function = spelled(argument)
+    table = table_for(text, name, profiles)
+    profile = checked_profile(name or without_url(text), {**shared, **profiles.get(table, {})}, Profile)
     spec = _parse(profile.spec or text, profile)
     return msgspec.structs.replace(
         spec, name=name or (text if profile.spec else spec.name), function=function, table=table
