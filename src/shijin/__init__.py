@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from shijin.api.runs import report as report
     from shijin.api.runs import run as run
     from shijin.api.runs import transform as transform
+    from shijin.api.scanning import scan as scan
     from shijin.api.studies import before_after as before_after
     from shijin.api.studies import matrix as matrix
     from shijin.api.training import train as train
@@ -38,6 +39,7 @@ _HOMES = {
     "matrix": "api.studies",
     "report": "api.runs",
     "run": "api.runs",
+    "scan": "api.scanning",
     "train": "api.training",
     "transform": "api.runs",
 }

@@ -8,7 +8,7 @@ import sys
 
 from cyclopts import App, Parameter
 
-from shijin.cli import audit, data, demo, export, import_, judge, report, run, studies, train, transform
+from shijin.cli import audit, data, demo, export, import_, judge, report, run, scan, studies, train, transform
 from shijin.cli.output import Printable, say
 from shijin.errors import Incomplete, ShijinError
 from shijin.version import __version__
@@ -31,6 +31,7 @@ app.command(export.export, sort_key=5)
 app.command(transform.transform, sort_key=6)
 app.command(audit.audit, sort_key=10)
 app.command(train.train, sort_key=11)
+app.command(scan.scan, sort_key=12)
 app.command(studies.before_after, sort_key=13)
 app.command(studies.matrix, sort_key=14)
 app.command(data.data)

@@ -21,7 +21,7 @@ STALL_SECONDS = 30
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
     """A redirect leads to a host that the user did not name."""
 
-    def redirect_request(self, *_: object) -> None:  # type: ignore[override]
+    def redirect_request(self, *_: object) -> None:
         return None
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shijin.data.columns import KnownSet, Layout, field_named, lay_out, parse_choices, plain, turn_number
-from shijin.data.formats import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS, MAX_COLUMNS, Grid, Line, read_grids
+from shijin.data.formats import HEADER_SEARCH_ROWS, MAX_COLUMNS, Grid, Line, read_grids, under_header
 from shijin.errors import InputError, some
 from shijin.files import InputFile
 from shijin.options import TableOptions
@@ -46,11 +46,15 @@ class OpenTable(NamedTuple):
     known: KnownSet
 
 
-class _Sheet(NamedTuple):
+class Sheet(NamedTuple):
     place: str
     grid: Grid
     start: int
     layout: Layout
+
+    @property
+    def header(self) -> Line:
+        return self.grid.top[self.start]
 
 
 class Reader:
@@ -84,12 +88,12 @@ class Reader:
         )
         return next(wider, first)
 
-    def _lay_out(self, path: Path, grid: Grid, start: int) -> _Sheet:
+    def _lay_out(self, path: Path, grid: Grid, start: int) -> Sheet:
         place = f"{path}, sheet {grid.sheet}" if grid.sheet else str(path)
         header = grid.top[start][1]
         if sum(map(bool, header)) > MAX_COLUMNS:
             raise InputError(f"{place}: it has more columns than the limit of {MAX_COLUMNS:,}.")
-        return _Sheet(place, grid, start, lay_out(place, header, self._wanted, self._choices))
+        return Sheet(place, grid, start, lay_out(place, header, self._wanted, self._choices))
 
     def _no_header(self, path: Path, grids: Sequence[Grid]) -> InputError:
         tops = [cells for grid in grids for _, cells in grid.top[:5]]
@@ -106,7 +110,8 @@ class Reader:
             f"{field}=NAME."
         )
 
-    def _open(self, file: InputFile) -> OpenTable:
+    def sheets(self, file: InputFile) -> list[Sheet]:
+        """Each table of the file, with its header found and its columns understood."""
         path = file.path
         grids = read_grids(file, self._find_header, self._options.get("sheet"))
         headers = [self._find_header(grid.top[:1] if grid.has_header_first else grid.top) for grid in grids]
@@ -119,10 +124,13 @@ class Reader:
             grid.sheet for grid in grids if grid.top and all(grid is not used for used, _ in tables)
         ]:
             log.warning("%s: left out %s, with no table to read. --sheet chooses one.", path, some(skipped))
-        sheets = [self._lay_out(path, grid, start) for grid, start in tables]
+        return [self._lay_out(path, grid, start) for grid, start in tables]
+
+    def _open(self, file: InputFile) -> OpenTable:
+        sheets = self.sheets(file)
         rows = chain.from_iterable(_rows(sheet, len(sheets) > 1) for sheet in sheets)
         if (first := next(rows, None)) is None:
-            raise InputError(f"{path}: the table is empty: it has a header and no rows.")
+            raise InputError(f"{file.path}: the table is empty: it has a header and no rows.")
         layouts = [sheet.layout for sheet in sheets]
         fields = [field for layout in layouts for field in (*layout.fields, *layout.derived)]
         tags = [tag for layout in layouts for tag in layout.tags]
@@ -148,27 +156,13 @@ class Reader:
         return Table(list(table.rows), hashlib.sha256(file.whole()).hexdigest(), table.known)
 
 
-def _rows(sheet: _Sheet, tag_sheet: bool) -> Iterator[Row]:
-    grid, layout, header = sheet.grid, sheet.layout, sheet.grid.top[sheet.start][1]
-    place, width = f"{sheet.place}, {grid.unit}", len(header)
+def _rows(sheet: Sheet, tag_sheet: bool) -> Iterator[Row]:
+    grid, layout, header = sheet.grid, sheet.layout, sheet.header[1]
+    place = f"{sheet.place}, {grid.unit}"
     field_columns, tag_columns = list(layout.fields.items()), list(layout.tags.items())
     derived_columns = list(layout.derived.items())
     # This runs for every row of every table, and in Python 3.11 plain loops beat comprehensions.
-    for number, cells in chain(grid.top[sheet.start + 1 :], grid.rest):
-        where = f"{place} {number}"
-        # Files joined end to end repeat the header, perhaps with its byte order mark.
-        if width > 1 and cells[1:] == header[1:] and cells[0].lstrip("\ufeff") == header[0]:
-            continue
-        if len(cells) != width:
-            if "".join(cells[width:]).strip():
-                raise InputError(
-                    f"{where}: {len(cells)} cells under a header of {width}. "
-                    "Put a cell that holds the separator in quotation marks."
-                )
-            cells += [""] * (width - len(cells))
-        for cell in cells:
-            if len(cell) > MAX_CELL_CHARACTERS:
-                raise InputError(f"{where}: a cell is over the limit of {MAX_CELL_CHARACTERS:,} characters.")
+    for number, cells in under_header(chain(grid.top[sheet.start + 1 :], grid.rest), header, place):
         fields, tags = {}, {}
         for field, index in field_columns:
             fields[field] = cells[index]
@@ -182,7 +176,7 @@ def _rows(sheet: _Sheet, tag_sheet: bool) -> Iterator[Row]:
         if tag_sheet:
             tags.setdefault("sheet", grid.sheet)
         turns = [cells[index] for index in layout.turns] if layout.turns else []
-        yield Row(where, grid.sheet, fields, turns, tags)
+        yield Row(f"{place} {number}", grid.sheet, fields, turns, tags)
 
 
 def _without_notes(tables: list[tuple[Grid, int]]) -> list[tuple[Grid, int]]:

@@ -6,9 +6,11 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -16,6 +18,9 @@ from shijin.data.formats import cell_text
 from shijin.errors import InputError
 from shijin.files import replacing
 from shijin.text.display import shield_formula
+
+if TYPE_CHECKING:
+    import polars
 
 Rows = Iterable[Sequence[object]]
 
@@ -56,7 +61,8 @@ def _xlsx(path: Path, columns: Sequence[str], rows: Rows) -> None:
                     "Excel holds 1,048,576 rows, and there are more. Use .csv, .jsonl or .parquet."
                 )
             for name, value in zip(columns, row, strict=True):
-                if isinstance(value, int | float) and not isinstance(value, bool):
+                is_number = isinstance(value, int | float) and not isinstance(value, bool)
+                if is_number and abs(value) < 1e15:  # type: ignore[arg-type]  # Excel would round a long id.
                     sheet.write_number(number, position[name], value)
                     continue
                 # Excel would cut a long text, so it goes on in further columns. An emoji counts as two.
@@ -70,10 +76,35 @@ def _xlsx(path: Path, columns: Sequence[str], rows: Rows) -> None:
             sheet.write_string(0, index, name)
 
 
+def sink_parquet(
+    path: Path, schema: "polars.Schema", frames: Iterator["polars.DataFrame"], group: int
+) -> None:
+    import polars
+    from polars.io.plugins import register_io_source
+
+    failures: list[Exception] = []
+
+    def source(*_: object) -> Iterator[polars.DataFrame]:
+        try:
+            yield from frames
+        except Exception as error:  # Polars would turn it into an error of its own.
+            failures.append(error)
+
+    try:
+        with path.open("wb") as file:
+            register_io_source(source, schema=schema).sink_parquet(file, row_group_size=group)
+    except polars.exceptions.ComputeError as error:
+        # Polars tells of a full disk only in the words of its message.
+        if code := re.search(r"os error (\d+)", str(error)):
+            raise OSError(int(code[1]), os.strerror(int(code[1]))) from None
+        raise
+    if failures:
+        raise failures[0]
+
+
 def _parquet(path: Path, columns: Sequence[str], rows: Rows) -> None:
     """A column's type is known only after its last row, so the batches wait on the disk until then."""
     import polars
-    from polars.io.plugins import register_io_source
 
     remaining, shape = iter(rows), polars.DataFrame(schema=dict.fromkeys(columns, polars.Null))
     with tempfile.TemporaryDirectory(prefix=path.name, dir=path.parent) as folder:
@@ -85,19 +116,8 @@ def _parquet(path: Path, columns: Sequence[str], rows: Rows) -> None:
             frame.write_ipc(packed := io.BytesIO(), compression="lz4")
             parts[-1].write_bytes(packed.getbuffer())
         schema = shape.with_columns(polars.col(polars.Null).cast(polars.String)).schema
-
-        def frames(*_: object) -> Iterator[polars.DataFrame]:
-            return (polars.read_ipc(part.read_bytes()).cast(schema) for part in parts)
-
-        try:
-            with path.open("wb") as file:
-                whole = register_io_source(frames, schema=schema)
-                whole.sink_parquet(file, row_group_size=PARQUET_BATCH_ROWS)
-        except polars.exceptions.ComputeError as error:
-            # Polars tells of a full disk only in the words of its message.
-            if code := re.search(r"os error (\d+)", str(error)):
-                raise OSError(int(code[1]), os.strerror(int(code[1]))) from None
-            raise
+        frames = (polars.read_ipc(part.read_bytes()).cast(schema) for part in parts)
+        sink_parquet(path, schema, frames, PARQUET_BATCH_ROWS)
 
 
 _WRITERS: dict[str, Callable[[Path, Sequence[str], Rows], None]] = {
@@ -109,9 +129,19 @@ _WRITERS: dict[str, Callable[[Path, Sequence[str], Rows], None]] = {
 }
 
 
-def write_table(path: Path, columns: Sequence[str], rows: Rows) -> None:
-    writer = _WRITERS.get(path.suffix.lower())
-    if writer is None:
+def output_kind(path: Path) -> str:
+    if (suffix := path.suffix.lower()) not in _WRITERS:
         raise InputError(f"{path}: the name must end in one of {', '.join(_WRITERS)}.")
+    return suffix
+
+
+def refuse_to_replace(source: Path, to: Path) -> None:
+    with suppress(OSError):  # Usually there is no such file yet.
+        if to.samefile(source):
+            raise InputError(f"{to}: this is the input file, which would be lost. Give --to another name.")
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Rows) -> None:
+    writer = _WRITERS[output_kind(path)]
     with replacing(path) as draft:
         writer(draft, columns, rows)

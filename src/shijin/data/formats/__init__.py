@@ -3,13 +3,15 @@
 from shijin.data.formats.delimited import read_delimited
 from shijin.data.formats.grid import (
     HEADER_SEARCH_ROWS,
-    MAX_CELL_CHARACTERS,
     MAX_COLUMNS,
     VARIANT_COLUMNS,
     Grid,
     HeaderFinder,
     Line,
+    Record,
     cell_text,
+    distinct,
+    under_header,
 )
 from shijin.data.formats.json_values import read_json
 from shijin.data.formats.parquet import read_parquet
@@ -19,14 +21,16 @@ from shijin.files import InputFile
 
 __all__ = [
     "HEADER_SEARCH_ROWS",
-    "MAX_CELL_CHARACTERS",
     "MAX_COLUMNS",
     "SUFFIXES",
     "VARIANT_COLUMNS",
     "Grid",
     "Line",
+    "Record",
     "cell_text",
+    "distinct",
     "read_grids",
+    "under_header",
 ]
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

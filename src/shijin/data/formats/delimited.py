@@ -2,9 +2,12 @@
 
 import csv
 import io
+from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from shijin.data.formats.grid import (
     HEADER_SEARCH_ROWS,
@@ -13,24 +16,29 @@ from shijin.data.formats.grid import (
     Grid,
     HeaderFinder,
     Line,
+    distinct,
+    under_header,
 )
 from shijin.errors import InputError
 from shijin.files import InputFile
 from shijin.text.display import unshield_formula
 
+if TYPE_CHECKING:
+    import polars
+
 _HEADER_SEARCH_CHARACTERS = 200_000
+# The pattern that checks a block grows with the width.
+_TIDY_COLUMNS = 100
 
 
-def _split(
-    path: Path, blocks: Iterable[str], separator: str, *, padded: bool, strict: bool = True
+def _parse(
+    path: Path, lines: Iterable[str], separator: str, *, padded: bool, strict: bool = True, number: int = 0
 ) -> Iterator[Line]:
-    lines = chain.from_iterable(io.StringIO(block, newline="") for block in blocks)
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=strict)
-    number = 0
     try:
-        for number, row in enumerate(rows, 1):
-            if "".join(row).strip():
-                yield number, row
+        for row in rows:
+            number += 1
+            yield number, row
     except csv.Error as error:
         cause = (
             f"a cell is over the limit of {MAX_CELL_CHARACTERS:,} characters"
@@ -38,6 +46,14 @@ def _split(
             else 'a quotation mark is not closed, or text follows it. In a quoted cell, write " as ""'
         )
         raise InputError(f"{path}, row {number + 1}: {cause}.") from None
+
+
+def _split(
+    path: Path, blocks: Iterable[str], separator: str, *, padded: bool, strict: bool = True
+) -> Iterator[Line]:
+    lines = chain.from_iterable(io.StringIO(block, newline="") for block in blocks)
+    rows = _parse(path, lines, separator, padded=padded, strict=strict)
+    return (line for line in rows if "".join(line[1]).strip())
 
 
 def _separator_and_header(file: InputFile, find_header: HeaderFinder) -> tuple[str, list[str]]:
@@ -59,12 +75,74 @@ def _separator_and_header(file: InputFile, find_header: HeaderFinder) -> tuple[s
     return best, headers.get(best, [])
 
 
+def _tidy_frame(block: str, separator: str, header: list[str]) -> "polars.DataFrame | None":
+    """Polars is several times faster than `csv`, and agrees with it on whole rows in strict form."""
+    import polars
+
+    if not separator.isascii() or len(block) > MAX_CELL_CHARACTERS or len(header) > _TIDY_COLUMNS:
+        return None
+    mark = rf"\x{ord(separator):02x}"
+    # An empty line is a row to some versions of polars, and none to others.
+    cell = rf'(?:"(?:[^"]|"")*"|[^"\r\n{mark}]{"*" if len(header) > 1 else "+"})'
+    rows = rf"^(?:{cell}(?:{mark}{cell}){{{len(header) - 1}}}\r?\n)+$"
+    if not polars.Series([block]).str.contains(rows).item():
+        return None
+    # Under a first line of its own, no text is taken for a byte order mark or the start of a packed file.
+    data = f"{separator.join(map(str, range(len(header))))}\n{block}".encode()
+    frame = polars.read_csv(data, separator=separator, infer_schema=False).fill_null("")
+    frame.columns = distinct(header)
+    return None if (frame.to_series(-1) == header[-1]).any() else frame  # The header may have come again.
+
+
+class _Lines:
+    """The lines of a block, and of the next one if a quoted cell runs on into it."""
+
+    def __init__(self, blocks: Iterator[str]) -> None:
+        self._blocks, self.waiting, self.blocks_read = blocks, deque[str](), 0
+
+    def add(self, block: str) -> bool:
+        self.waiting.extend(io.StringIO(block, newline=""))
+        self.blocks_read += 1
+        return bool(block)
+
+    def __iter__(self) -> Iterator[str]:
+        while self.waiting or self.add(next(self._blocks, "")):
+            yield self.waiting.popleft()
+
+
+def _frames(
+    file: InputFile, separator: str, padded: bool, is_shielded: bool, header: Line
+) -> Iterator["polars.DataFrame"]:
+    import polars
+
+    (start, names), blocks, number = header, file.text_blocks(), 0
+    lines, schema = _Lines(blocks), dict.fromkeys(distinct(names), polars.String)
+    while lines.waiting or (block := next(blocks, "")):
+        if not lines.waiting:
+            may_be_tidy = number >= start and not (padded or is_shielded)
+            if may_be_tidy and (frame := _tidy_frame(block, separator, names)) is not None:
+                number += len(frame)
+                yield frame
+                continue
+            lines.add(block)
+        rows, blocks_read = [], lines.blocks_read
+        for line in _parse(file.path, lines, separator, padded=padded, number=number):
+            number, cells = line
+            # In a table of one column, a blank line is how Excel saves an empty cell.
+            if number > start and (len(cells) > 1 or len(names) == 1 or "".join(cells).strip()):
+                rows.append((number, list(map(unshield_formula, cells))) if is_shielded else line)
+            if not lines.waiting or lines.blocks_read > blocks_read:
+                break
+        if fitted := [cells for _, cells in under_header(rows, names, f"{file.path}, row")]:
+            yield polars.DataFrame(list(zip(*fitted, strict=True)), schema, orient="col")
+
+
 def read_delimited(file: InputFile, find_header: HeaderFinder) -> Grid:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     separator, header = _separator_and_header(file, find_header)
     padded = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
     lines = _split(file.path, file.text_blocks(), separator, padded=padded)
-    if tuple(header[: len(VARIANT_COLUMNS)]) == VARIANT_COLUMNS:
+    if is_shielded := tuple(header[: len(VARIANT_COLUMNS)]) == VARIANT_COLUMNS:
         # A variant may well begin with @ or +. The mark that shields it from a spreadsheet is no part of it.
         lines = ((number, list(map(unshield_formula, cells))) for number, cells in lines)
-    return Grid(lines)
+    return Grid(lines, frames=partial(_frames, file, separator, padded, is_shielded))

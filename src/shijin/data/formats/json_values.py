@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from shijin.data.columns import field_named
-from shijin.data.formats.grid import MAX_COLUMNS, Grid, Line, cell_text
+from shijin.data.formats.grid import MAX_COLUMNS, Grid, Line, Record, cell_text
 from shijin.errors import InputError, some
 from shijin.files import MAX_FILE_BYTES, InputFile
 from shijin.text.reasoning import storable
@@ -113,11 +113,18 @@ def _unwrapped(path: Path, whole: object) -> object:
     return whole[lists[0]] if lists else whole
 
 
+def _grid(path: Path, lines: Iterator[Line], unit: str, values: Callable[[], Iterable[Numbered]]) -> Grid:
+    def records(_header: Line) -> Iterator[Record]:
+        return (record for _, record in _objects(path, values(), unit))
+
+    return Grid(lines, unit=unit, has_header_first=True, records=records)
+
+
 def read_json(file: InputFile) -> Grid:
     values = _values(file)
     first = list(islice(values, 2))
     if len(first) == 1 and isinstance(items := _unwrapped(file.path, first[0][1]), list):
         lines = _lines(file.path, enumerate(items, 1), enumerate(items, 1), "item")
-        return Grid(lines, unit="item", has_header_first=True)
+        return _grid(file.path, lines, "item", lambda: enumerate(items, 1))
     lines = _lines(file.path, chain(first, values), _values(file), "line")
-    return Grid(lines, unit="line", has_header_first=True)
+    return _grid(file.path, lines, "line", lambda: _values(file))

@@ -2,28 +2,48 @@
 
 import io
 from collections.abc import Iterator
+from itertools import chain
+from typing import TYPE_CHECKING
 
 from shijin.data.formats.grid import Grid, Line, cell_text, filled
 from shijin.errors import InputError
 from shijin.files import InputFile
 
-_BATCH_ROWS = 50_000
+if TYPE_CHECKING:
+    import polars
+
+# Each batch opens its row group again, so small ones are slow. Long rows close a batch sooner.
+_BATCH_ROWS = 100_000
+_BATCH_BYTES = 32 << 20
+_FIRST_ROWS = 1_000
 
 
-def _lines(file: InputFile) -> Iterator[Line]:
+def _frames(file: InputFile) -> Iterator["polars.DataFrame"]:
+    """There is always a first one, which shows the columns."""
     import polars
 
     try:
         source = file.path.absolute() if file.held is None else io.BytesIO(file.held)
         table = polars.scan_parquet(source, glob=False, hive_partitioning=False)
-        yield 0, table.collect_schema().names()
-        # Not `collect_batches`, which reads ahead and takes twice the memory.
-        starts = range(0, table.select(polars.len()).collect().item(), _BATCH_ROWS)
-        batches = (table.slice(start, _BATCH_ROWS).collect() for start in starts)
-        yield from filled(list(map(cell_text, row)) for batch in batches for row in batch.iter_rows())
+        start, size = 0, _FIRST_ROWS
+        while True:
+            # Not `collect_batches`, which reads ahead and takes twice the memory.
+            yield (frame := table.slice(start, size).collect())
+            if len(frame) < size:
+                return
+            start += size
+            size = min(_BATCH_ROWS, 1 + int(size * _BATCH_BYTES / (frame.estimated_size() + 1)))
     except (polars.exceptions.PolarsError, polars.exceptions.PanicException, OSError) as error:
         raise InputError(f"{file.path}: cannot be read as Parquet: {error}") from None
 
 
+def _lines(file: InputFile) -> Iterator[Line]:
+    frames = _frames(file)
+    first = next(frames)
+    yield 0, first.columns
+    rows = (row for frame in chain([first], frames) for row in frame.iter_rows())
+    yield from filled(list(map(cell_text, row)) for row in rows)
+
+
 def read_parquet(file: InputFile) -> Grid:
-    return Grid(_lines(file), has_header_first=True)
+    return Grid(_lines(file), has_header_first=True, frames=lambda _header: _frames(file))

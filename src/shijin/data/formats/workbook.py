@@ -5,10 +5,12 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
-from shijin.data.formats.grid import Grid, cell_text, filled
+from shijin.data.formats.grid import Grid, Line, Record, cell_text, distinct, filled
 from shijin.errors import InputError, some
 from shijin.files import MAX_FILE_BYTES
 
@@ -53,6 +55,16 @@ def _refuse_stray_cells(path: Path, archive: zipfile.ZipFile, sheets: Sequence[s
             )
 
 
+def _value(cell: object) -> object:
+    """A workbook holds every number as a fraction."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else None if cell == "" else cell
+
+
+def _records(rows: list[list[Any]], header: Line) -> Iterator[Record]:
+    number, names = header[0], distinct(header[1])
+    return (dict(zip(names, map(_value, row), strict=True)) for row in rows[number:])
+
+
 def read_workbook(path: Path, data: bytes, sheet: str | None) -> list[Grid]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -76,13 +88,14 @@ def read_workbook(path: Path, data: bytes, sheet: str | None) -> list[Grid]:
         grids, knows_merges = [], path.suffix.lower() != ".ods"
         for name in names:
             page = book.get_sheet_by_name(name, load_merged_cells=knows_merges)
-            rows = [list(map(cell_text, row)) for row in page.to_python(skip_empty_area=False)]
+            rows: list[list[Any]] = page.to_python(skip_empty_area=False)
             # A category merged down over several rows belongs to each of them.
             for (top, column), (bottom, _) in page.merged_cell_ranges if knows_merges else []:
                 for row in rows[top + 1 : bottom + 1]:
-                    if column < len(row) and any(row):
+                    if column < len(row) and any(value != "" for value in row):
                         row[column] = rows[top][column]
-            grids.append(Grid(list(filled(rows)), name))
+            lines = filled(list(map(cell_text, row)) for row in rows)
+            grids.append(Grid(lines, name, records=partial(_records, rows)))
     # zipfile raises RuntimeError for a part that is encrypted, or packed by a method that it lacks.
     except (
         CalamineError,

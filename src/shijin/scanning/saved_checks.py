@@ -1,0 +1,111 @@
+"""The checks of an unfinished scan, in a file beside its output. It holds digests, and no text."""
+
+import math
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from hashlib import blake2b
+from pathlib import Path
+
+from shijin.detectors.checks import MISSING, Checks
+from shijin.detectors.findings import Finding, as_checks, missing
+from shijin.errors import Incomplete, InputError, ShijinError
+from shijin.files import write_failure
+from shijin.records import Source, fingerprint
+from shijin.text.reasoning import storable
+
+FORMAT = 1
+
+_SCHEMA = f"""
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+BEGIN EXCLUSIVE;
+CREATE TABLE IF NOT EXISTS checks (key BLOB PRIMARY KEY, verdict INT, score REAL, detail TEXT) WITHOUT ROWID;
+CREATE TEMP TABLE wanted (key BLOB PRIMARY KEY, has_failed INT) WITHOUT ROWID;
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+_WANT = f"""
+INSERT OR IGNORE INTO wanted
+SELECT key, verdict IS NOT NULL FROM (SELECT ? AS key) LEFT JOIN checks USING (key)
+WHERE verdict IS NULL OR verdict = {MISSING}
+"""
+
+
+def _key(text: str) -> bytes:
+    return blake2b(text.encode(), digest_size=16).digest()
+
+
+class SavedChecks:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self.is_spent = False
+        """Set it once the output holds every check. The file is then removed."""
+
+    def want(self, texts: Iterable[str]) -> None:
+        """Note those of the texts that have no verdict yet."""
+        with self._database:
+            self._database.executemany(_WANT, ([_key(text)] for text in texts))
+
+    def count_wanted(self, *, has_failed: bool) -> int:
+        query = "SELECT count(*) FROM wanted WHERE has_failed = ?"
+        return int(self._database.execute(query, [has_failed]).fetchone()[0])
+
+    def claim(self, text: str, *, has_failed: bool) -> bool:
+        """True only once for a wanted text, however often it is repeated."""
+        query = "DELETE FROM wanted WHERE key = ? AND has_failed = ?"
+        return bool(self._database.execute(query, [_key(text), has_failed]).rowcount)
+
+    def save(self, texts: Sequence[str], checks: Checks) -> None:
+        details = (storable(checks.details.get(place, "")) for place in range(len(texts)))
+        rows = zip(map(_key, texts), checks.verdicts.tolist(), checks.scores.tolist(), details, strict=True)
+        with self._database:
+            self._database.executemany("INSERT OR REPLACE INTO checks VALUES (?, ?, ?, ?)", rows)
+
+    def _find(self, text: str) -> Finding:
+        query = "SELECT verdict, score, detail FROM checks WHERE key = ?"
+        for verdict, score, detail in self._database.execute(query, [_key(text)]):
+            return Finding(verdict, math.nan if score is None else score, detail)
+        return missing("not checked yet")
+
+    def read(self, texts: Sequence[str]) -> Checks:
+        return as_checks(list(map(self._find, texts)))
+
+
+def _explained(path: Path, error: sqlite3.DatabaseError) -> ShijinError:
+    name = getattr(error, "sqlite_errorname", "")
+    if name.startswith("SQLITE_BUSY"):
+        return InputError(f"{path}: in use by another shijin process. Wait for it to end.")
+    if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        return Incomplete(f"{path}: {error}. Free some space and run the same command again.")
+    if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")):
+        return InputError(f"{path}: cannot be written: {error}.")
+    return InputError(f"{path}: the saved checks are damaged: {error}. Delete the file to start again.")
+
+
+@contextmanager
+def saved_checks(to: Path, source: Source) -> Iterator[SavedChecks]:
+    """Each detector has its own file, so trying another loses nothing."""
+    path = to.with_name(f"{to.name}.{fingerprint(source)[:12]}.checks")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise write_failure(to, error) from None
+    is_needless = False
+    try:
+        # In a notebook the checks run on a thread of their own, as does the writer of Parquet.
+        with closing(sqlite3.connect(path, timeout=0, check_same_thread=False)) as database:
+            database.execute("PRAGMA locking_mode = EXCLUSIVE")
+            if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
+                raise InputError(f"{path}: a newer shijin wrote these checks. Upgrade to resume the scan.")
+            database.executescript(_SCHEMA)
+            saved = SavedChecks(database)
+            try:
+                yield saved
+            finally:
+                is_needless = saved.is_spent or not database.execute("SELECT 1 FROM checks").fetchone()
+    except sqlite3.DatabaseError as error:
+        raise _explained(path, error) from None
+    finally:
+        if is_needless:
+            path.unlink(missing_ok=True)

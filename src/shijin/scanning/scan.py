@@ -1,0 +1,106 @@
+"""Stream a table through a detector into another table."""
+
+import sys
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from shijin.data.frame_writers import write_frames
+from shijin.data.writers import output_kind, refuse_to_replace
+from shijin.detectors.checks import Explainer, Scorer
+from shijin.detectors.opening import QUICK_BATCH, batch_for, open_scorer
+from shijin.detectors.spec import DetectorSpec
+from shijin.errors import InputError
+from shijin.options import ScanOptions
+from shijin.scanning.scoring import has_text, score_frame
+from shijin.scanning.source import TEXT, Source
+
+PROGRESS_SECONDS = 5
+
+Frames = Iterator[pl.DataFrame]
+
+
+class Scan(NamedTuple):
+    """Counts of rows. The four kinds add up to `rows`."""
+
+    rows: int
+    toxic: int
+    safe: int
+    empty: int
+    missing: int
+    problems: list[str]
+    """Why checks failed or were not made. The same call tries those again."""
+
+    @property
+    def complete(self) -> bool:
+        return not self.problems
+
+
+def _on_every_core(score: Callable[[pl.DataFrame], pl.DataFrame], frames: Frames) -> Frames:
+    """In order, and with only a few frames in memory. `Executor.map` would read them all first."""
+    cores = pl.thread_pool_size()  # Unlike `os.cpu_count`, it heeds a container's quota.
+    with ThreadPoolExecutor(cores) as threads:
+        started = deque[Future[pl.DataFrame]]()
+        for frame in frames:
+            started.append(threads.submit(score, frame))
+            if len(started) > 2 * cores:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+
+
+def _counted(frames: Frames, counts: Counter[str]) -> Frames:
+    started = shown = time.monotonic()
+    for frame in frames:
+        labelled = {label: int((frame["label"] == label).sum()) for label in ("toxic", "safe")}
+        empty = len(frame) - int(has_text(frame).sum()) if frame["label"].has_nulls() else 0
+        counts.update(labelled, rows=len(frame), empty=empty, missing=frame["label"].null_count() - empty)
+        if (now := time.monotonic()) > shown + PROGRESS_SECONDS:
+            shown, rows = now, counts["rows"]
+            print(f"{rows:,} rows, {rows / (now - started):,.0f} a second", file=sys.stderr)
+        yield frame.drop(TEXT)
+
+
+def _write(to: Path, frames: Frames, problems: list[str], options: ScanOptions) -> Scan:
+    counts = Counter[str]()
+    write_frames(to, _counted(frames, counts))
+    if counts["missing"] and not problems and options.get("middle") != "missing":
+        problems = [f"Texts that got no verdict: {counts['missing']}."]
+    return Scan(**counts, problems=problems)
+
+
+def _scan_quickly(source: Source, to: Path, scorer: Scorer, threshold: float, options: ScanOptions) -> Scan:
+    score = partial(score_frame, scorer=scorer, threshold=threshold, options=options)
+    return _write(to, _on_every_core(score, source.frames()), [], options)
+
+
+def _scan_resumably(source: Source, to: Path, spec: DetectorSpec, options: ScanOptions) -> Scan:
+    from shijin.scanning.resumable import check_all, with_saved_checks
+    from shijin.scanning.saved_checks import saved_checks
+
+    with saved_checks(to, spec.source) as saved:
+        problems = check_all(source, saved, spec, options)
+        frames = (with_saved_checks(frame, saved, options) for frame in source.frames())
+        scan = _write(to, frames, problems, options)
+        saved.is_spent = scan.complete
+    return scan
+
+
+def scan_file(path: Path, spec: DetectorSpec, to: Path, options: ScanOptions) -> Scan:
+    as_records = output_kind(to) == ".jsonl"
+    refuse_to_replace(path, to)
+    if to.is_dir():
+        raise InputError(f"{to}: this is a folder. --to takes the name of a file.")
+    # A neural model keeps every core busy by itself, and is slow enough to be worth resuming.
+    quick = open_scorer(spec, options) if batch_for(spec) == QUICK_BATCH else None
+    if options.get("explain") and not (quick and isinstance(quick[0], Explainer)):
+        raise InputError(f"--explain: {spec.name} cannot show what drove a score. A fast detector can.")
+    added = ["score", "label", *["detail"] * (not quick), *["spans"] * options.get("explain", False)]
+    source = Source(path, options, added, as_records=as_records)
+    return _scan_quickly(source, to, *quick, options) if quick else _scan_resumably(source, to, spec, options)
