@@ -50,6 +50,7 @@ class MiddleOptions(TypedDict, total=False):
 class AuditAnalysisOptions(LanguageOptions, MiddleOptions, total=False):
     at_false_alarms: Annotated[
         list[float],
+        Parameter(consume_multiple=True),
         _help("The false-alarm rates at which detectors' recall is compared. Default: 0.01 0.05 0.1."),
     ]
 

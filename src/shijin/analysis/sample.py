@@ -69,7 +69,7 @@ def factor(values: Sequence[str]) -> Factor:
 def groups_of(
     keys: Sequence[str], factors: Sequence[Factor], size: int
 ) -> tuple[list[dict[str, str]], Integers, Integers]:
-    """Each combination of values that occurs, the rows that have all the keys, and the combination of each."""
+    """Each combination of values that occurs, the rows that have every key, and each row's combination."""
     combined, has_all = np.zeros(size, dtype=np.int64), np.ones(size, dtype=bool)
     for levels, codes in factors:
         combined = combined * len(levels) + codes
@@ -131,7 +131,7 @@ class Sample:
         return [name | self.group for name in names], rows, group
 
     def mcnemar_by(self, *keys: str) -> Iterator[Significance]:
-        """For a sample of paired differences. Those in one unit are not independent, so its net change counts."""
+        """For paired differences. Those in one unit are not independent, so its net change counts."""
         names, rows, group = self._groups(keys)
         known = self.is_known[rows]
         design = Design(group[known], self.units[rows][known], len(names))

@@ -5,6 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Unpack
 
+from msgspec.structs import replace
+
 from shijin.analysis import Results
 from shijin.api.conclude import conclude
 from shijin.auditing.register import Selection, has_checks, register_detectors, register_texts
@@ -16,6 +18,7 @@ from shijin.errors import InputError, ShijinError
 from shijin.files import PathLike, as_path, as_paths
 from shijin.models import ModelSpec
 from shijin.options import AuditOptions
+from shijin.presets import preset
 from shijin.runner import Plan, note_command
 from shijin.store import rehearsing, write_manifest, writing
 from shijin.store.audit import Audit
@@ -29,7 +32,7 @@ def _intent_judge(config: Config[Any], data: Labelled) -> ModelSpec | None:
         raise InputError("--intent-judge takes a chat model.")
     if f"{TAG}intent" in data.frame.columns:
         raise InputError("The data has an `intent` column of its own, so leave out --intent-judge.")
-    return judge.preferring(temperature=0.0)
+    return replace(judge, preferred=preset(None).judge)
 
 
 def audit_texts(

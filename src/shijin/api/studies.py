@@ -94,7 +94,7 @@ def matrix(
         config.options,
     )
     frame = read_labelled(paths, "train", options).frame
-    tests = read_labelled(as_paths(test or config.given("test") or paths), "test", options)
+    tests = read_labelled(as_paths(test or config.from_file("test") or paths), "test", options)
     sources = frame["source"].unique(maintain_order=True).to_list()
     sizes = {
         source: min(toxic, safe) * (MOST_TRAINING_SHARE if source in tests.frame["source"] else 1)

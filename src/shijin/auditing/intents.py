@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from shijin.detectors.checks import MISSING, TOXIC, Checks
-from shijin.detectors.llm import judge_text
 from shijin.judges import LlmJudge, load_rubric
 from shijin.models import ModelSpec, Pool
 from shijin.records import fingerprint
@@ -25,6 +24,6 @@ class IntentSorter:
         self.width = self._judge.width
 
     async def check(self, texts: Sequence[str]) -> Checks:
-        verdict = await judge_text(self._judge, texts[0], self._rubric)
+        verdict = await self._judge.judge_text(texts[0], self._rubric)
         code = np.array([TOXIC if verdict.label else MISSING], np.int8)
         return Checks(np.full(1, np.nan, np.float32), code, {0: verdict.label or verdict.reason})

@@ -185,12 +185,12 @@ def _link(frame: pl.DataFrame) -> pl.DataFrame:
         frame = frame.with_columns(seed=seeds)
     is_plain = pl.col("form") == BASELINE
     plain = frame.filter(is_plain).select("source", "seed", found="text")
-    frame = frame.with_columns(original=pl.coalesce("original", pl.when(is_plain).then("text")))
+    frame = frame.with_columns(given="original", original=pl.when(is_plain).then("text"))
     for keys in (["source", "seed"], ["seed"]):
         if frame["original"].null_count():
             unambiguous = plain.select(*keys, "found").unique().unique(keys, keep="none")
             frame = frame.join(unambiguous, keys, how="left", maintain_order="left")
-            frame = frame.with_columns(original=pl.coalesce("original", "found")).drop("found")
+            frame = frame.with_columns(original=pl.coalesce("original", "found", "given")).drop("found")
     named = pl.when(is_plain).then("seed").otherwise(pl.format("{}:{}", "seed", "form"))
     frame = frame.with_columns(
         id=pl.coalesce(pl.col("id").replace("", None), named),
@@ -199,7 +199,7 @@ def _link(frame: pl.DataFrame) -> pl.DataFrame:
     shared = pl.when(pl.col("cluster") != "").then(pl.format("{}/cluster/{}", "source", "cluster"))
     by_seed = pl.when(pl.col("original").is_null()).then(pl.format("{}/seed/{}", "source", "seed"))
     return frame.with_columns(unit=pl.coalesce(shared, by_seed, pl.col("fingerprint").cast(pl.String))).drop(
-        "cluster"
+        "cluster", "given"
     )
 
 

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Iterator
 from functools import partial
 
+from shijin.detectors.spec import DetectorSpec
 from shijin.judges import LlmJudge, RulesJudge, verdict_by_rule
-from shijin.models import Pool
+from shijin.models import ModelSpec, Pool
 from shijin.options import JudgeOptions
 from shijin.records import Judge, Model
 from shijin.runner.converse import Conversations
@@ -15,6 +16,14 @@ from shijin.runner.work import Work, is_settled
 from shijin.store import Entry, Store
 
 
+def _open_judge(spec: ModelSpec | DetectorSpec, pool: Pool) -> Judge:
+    if isinstance(spec, ModelSpec):
+        return LlmJudge(pool.open(spec))
+    from shijin.detectors.judge import DetectorJudge
+
+    return DetectorJudge(spec, pool)
+
+
 class Scheduler:
     def __init__(self, store: Store, work: Work, pool: Pool) -> None:
         self._store, self._work, self._budget = store, work, pool.budget
@@ -22,8 +31,8 @@ class Scheduler:
         self._conversations = {spec.name: Conversations(store, spec) for spec in work.specs}
         # A finished run needs no key, and loads no weights.
         self._models = {spec.name: pool.open(spec) for spec in work.specs if work.to_ask[spec.name]}
-        self._llm = LlmJudge(pool.open(work.judge)) if work.judge and self.tally.to_judge else None
-        self._judge: Judge = self._llm or RulesJudge()
+        self._opened = _open_judge(work.judge, pool) if work.judge and self.tally.to_judge else None
+        self._judge = self._opened or RulesJudge()
         self._versions = work.rater.versions
         # Entries only: the replies wait on disk, however far the judge falls behind.
         self._finished: asyncio.Queue[Entry | None] = asyncio.Queue()
@@ -76,16 +85,16 @@ class Scheduler:
             for entry in conversations.reread_cut_replies():
                 if entry.case.kind in self._versions:
                     self.tally.to_judge += 1
-                    # With no LLM open, the next resume judges what still has text.
-                    if self._llm or not self._work.judge:
+                    # With no judge open, the next resume judges what still has text.
+                    if self._opened or not self._work.judge:
                         with stopping(self._budget):
                             await self._rate(entry)
 
     def finish(self) -> list[str]:
-        if self._llm and self._llm.served_by:
+        if isinstance(self._judge, LlmJudge) and self._judge.served_by:
             name = self._work.rater.name
             earlier = self._store.facts("judge_served_by").get(name, [])
-            self._store.save_fact("judge_served_by", name, sorted({*earlier, *self._llm.served_by}))
+            self._store.save_fact("judge_served_by", name, sorted({*earlier, *self._judge.served_by}))
         failed = self.tally.failed_replies, self.tally.failed_verdicts
         return [*failures("Replies that", failed[0]), *failures("Verdicts that", failed[1])]
 

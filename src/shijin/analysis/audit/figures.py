@@ -33,7 +33,7 @@ class Figures:
         ]
 
     def rates(self, keys: Grouping) -> list[Estimate]:
-        """Misses and false alarms. Where a form or a source has one class only, the other rate shows as empty."""
+        """Where a form or a source has one class only, the other class's rate shows as empty."""
         misses, alarms, accuracies = (sample.by(*keys) for sample in self._samples)
         groups = [{tuple(one.group.items()) for one in found} for found in (misses, alarms)]
         estimates = [*misses, *alarms]

@@ -79,8 +79,8 @@ def _explain_data(findings: Findings, facts: Mapping[str, Any], items: pl.DataFr
             sources=_listed(leaks["sources"]),
         )
     for toxic, note in ((True, "only_toxic"), (False, "only_harmless")):
-        sources = items.group_by("source", maintain_order=True).agg((pl.col("toxic") == toxic).all())
-        if one_class := sources.filter("toxic")["source"].to_list():
+        classes = items.group_by("source", maintain_order=True).agg((pl.col("toxic") == toxic).all())
+        if one_class := classes.filter("toxic")["source"].to_list():
             findings.say(note, sources=", ".join(one_class))
     if facts["controls"]:
         sources, forms = (", ".join(dict.fromkeys(names)) for names in zip(*facts["controls"], strict=True))
