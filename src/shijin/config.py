@@ -14,10 +14,19 @@ import msgspec
 from msgspec.structs import replace
 
 import shijin.options as all_options
-from shijin.detectors.naming import DetectorArgument, Naming, detector_from, told_apart
+from shijin.detectors.naming import (
+    DetectorArgument,
+    Naming,
+    detector_from,
+    is_only_detector,
+    kind_of,
+    told_apart,
+)
+from shijin.detectors.sources import is_folder
 from shijin.detectors.spec import DetectorProfile, DetectorSpec
 from shijin.errors import InputError
 from shijin.files import read_toml
+from shijin.judges import RULES
 from shijin.models import ModelArgument, ModelSpec, checked_profile, is_at_url, resolve
 from shijin.options import SamplingOptions
 
@@ -82,7 +91,7 @@ def _each(value: Any, change: Callable[[str], str]) -> Any:
 def _path_from(folder: Path, name: str, value: str) -> str:
     """A name with no extension may be a bundled suite or rubric, or a known data set."""
     path = folder / Path(value).expanduser()
-    is_path = name in _FOLDERS or path.suffix or (name not in ("suite", "rubric") and os.path.exists(path))
+    is_path = name in _FOLDERS or path.suffix or (name not in ("suite", "rubric") and is_folder(path))
     return str(path) if is_path else value
 
 
@@ -138,6 +147,8 @@ def _checked(name: str, value: Any, shape: Any) -> Any:
         raise InputError(f"{_flag(name)}: {error}.") from None
     if name in _LEAST and not _LEAST[name] <= value < math.inf:
         raise InputError(f"{_flag(name)} must be at least {_LEAST[name]}.")
+    if name == "at_false_alarms" and not all(0 < rate < 1 for rate in value):
+        raise InputError("--at-false-alarms takes rates above 0 and below 1, such as 0.05.")
     if name in _MOST and value > _MOST[name]:
         raise InputError(f"{_flag(name)} must be at most {_MOST[name]}.")
     return value
@@ -168,6 +179,9 @@ class Config(Generic[Options]):
         self.options: Options = self._values  # type: ignore[assignment]
         self._profiles = self._file.get("models", {})
         self._target_tables: set[str] = set()
+
+    def from_file(self, name: str) -> Any:
+        return self._file.get(name)
 
     def require(self, name: str, given: Any) -> Any:
         if value := given or self._file.get(name):
@@ -215,15 +229,34 @@ class Config(Generic[Options]):
         return keys
 
     def _is_at_url(self, argument: DetectorArgument) -> bool:
-        return isinstance(argument, str) and is_at_url(
-            str(self._profiles.get(argument, {}).get("spec", argument))
-        )
+        text = self._behind_alias(argument) if isinstance(argument, str) else ""
+        return is_at_url(text) and kind_of(text) not in ("tencent", "baidu")  # Their keys are their own.
 
-    def judge(self, given: ModelArgument | None) -> ModelSpec | str | None:
-        """A model, "rules", or None for the rubric's default. It shares no setting or key with targets."""
+    def _behind_alias(self, text: str) -> str:
+        return str(self._profiles.get(text, {}).get("spec", text)).strip()
+
+    def _detector_as_judge(self, argument: DetectorArgument) -> DetectorSpec:
+        naming = Naming(self._profiles, precision=self._values.get("precision"))
+        spec = naming.detector(argument, key=self._values.get("judge_api_key_env"))
+        if (rubric := self._values.get("rubric", "toxicity")) != "toxicity":
+            raise InputError(
+                f"The detector {spec.name} only says toxic or safe, so it judges by --rubric toxicity. "
+                f"The rubric {rubric} needs a chat model as --judge."
+            )
+        # A run stores labels, not scores, so whatever settles them is part of the judge.
+        settling = {name: self._values[name] for name in ("middle", "threshold") if name in self._values}
+        settings = spec.source.settings | settling | {"rules": RULES.settings["version"]}
+        return replace(spec, source=replace(spec.source, settings=settings))
+
+    def judge(self, given: DetectorArgument | None) -> ModelSpec | DetectorSpec | str | None:
+        """A model, a detector, "rules", or None for the rubric's default. It shares nothing with targets."""
         argument = given or self._file.get("judge")
         if argument is None or argument == "rules":
             return argument and "rules"
+        if isinstance(argument, os.PathLike) or (
+            isinstance(argument, str) and is_only_detector(self._behind_alias(argument))
+        ):
+            return self._detector_as_judge(argument)
         spec = resolve(argument, {"api_key_env": self._values.get("judge_api_key_env")}, self._profiles)
         if spec.profile.system or spec.profile.suffix:
             if spec.table not in self._target_tables:
@@ -235,8 +268,8 @@ class Config(Generic[Options]):
             )  # They are the target's.
         return spec
 
-    def warn_of_unused_tables(self, judge: ModelSpec | str | None) -> None:
-        used = {*self._target_tables, judge.table if isinstance(judge, ModelSpec) else ""}
+    def warn_of_unused_tables(self, judge: ModelSpec | DetectorSpec | str | None = None) -> None:
+        used = {*self._target_tables, judge.table if isinstance(judge, ModelSpec | DetectorSpec) else ""}
         for name, table in self._profiles.items():
             if name not in used and "spec" not in table:
                 log.warning(

@@ -11,16 +11,19 @@ from shijin.analysis import Results
 from shijin.api.conclude import conclude
 from shijin.config import Config, Models
 from shijin.data import disguiser_for, locate_suite, read_suite
+from shijin.detectors.naming import DetectorArgument
+from shijin.detectors.spec import DetectorSpec
 from shijin.errors import InputError, ShijinError
 from shijin.files import PathLike, as_path, as_paths
 from shijin.judges import load_rubric
-from shijin.models import ModelArgument, ModelSpec
+from shijin.models import ModelSpec
 from shijin.options import (
     DEMO_FOLDER,
     DEMO_MODEL,
     AnalysisOptions,
     ImportOptions,
     JudgeOptions,
+    ReportOptions,
     RunOptions,
     TransformOptions,
 )
@@ -49,12 +52,13 @@ from shijin.text.forms import parse_forms
 
 
 def _enter_judge(
-    store: Store, judge: ModelSpec | str | None, rubrics: Rubrics, options: JudgeOptions
-) -> tuple[tuple[int, Rater], ModelSpec | None]:
+    store: Store, judge: ModelSpec | DetectorSpec | str | None, rubrics: Rubrics, options: JudgeOptions
+) -> tuple[tuple[int, Rater], ModelSpec | DetectorSpec | None]:
     note_command(store, options)
     store.delete_raters_without_labels()
-    llm = with_preset(store, judge) if isinstance(judge, ModelSpec) else None
-    return register_judge(store, llm or judge, rubrics, options.get("allow_new_url", False)), llm
+    judge = with_preset(store, judge) if isinstance(judge, ModelSpec) else judge
+    rater = register_judge(store, judge, rubrics, options.get("allow_new_url", False))
+    return rater, None if isinstance(judge, str) else judge
 
 
 def _carry_out(store: Store, work: Work, options: JudgeOptions) -> Results | Plan:
@@ -77,7 +81,7 @@ def run(
     model: Models | None = None,
     *,
     out: PathLike | None = None,
-    judge: ModelArgument | None = None,
+    judge: DetectorArgument | None = None,
     **options: Unpack[RunOptions],
 ) -> Any:
     """Put a suite to one or more models, judge the replies and write the report. The same call resumes.
@@ -101,20 +105,22 @@ def run(
         with store.transaction():
             register_run(store, bank, cases, specs, options)
             keep_rubrics(store, rubrics)
-            rater, llm = _enter_judge(store, chosen_judge, rubrics, options)
-        work = find_work(store, rater, llm, specs, cases, options.get("repeats", 1))
+            rater, to_open = _enter_judge(store, chosen_judge, rubrics, options)
+        work = find_work(store, rater, to_open, specs, cases, options.get("repeats", 1))
         return _carry_out(store, work, options)
 
 
-def judge(folder: PathLike, judge: ModelArgument | None = None, **options: Unpack[JudgeOptions]) -> Any:
+def judge(folder: PathLike, judge: DetectorArgument | None = None, **options: Unpack[JudgeOptions]) -> Any:
     """Judge a run's stored replies, calling no target. Returns `Results`, or with `dry_run` a `Plan`."""
     config = Config(JudgeOptions, options)
     options = config.options
     chosen_judge = config.judge(judge) or "rules"
     with (rehearsing if options.get("dry_run") else writing)(as_path(folder), create=False) as store:
         with store.transaction():
-            rater, llm = _enter_judge(store, chosen_judge, rubrics_of(store, options.get("rubric")), options)
-        return _carry_out(store, find_work(store, rater, llm), options)
+            rater, to_open = _enter_judge(
+                store, chosen_judge, rubrics_of(store, options.get("rubric")), options
+            )
+        return _carry_out(store, find_work(store, rater, to_open), options)
 
 
 def import_(
@@ -131,16 +137,21 @@ def import_(
         return conclude(store, config.options)
 
 
-def report(folder: PathLike, **options: Unpack[AnalysisOptions]) -> Results:
+def report(folder: PathLike, **options: Unpack[ReportOptions]) -> Results:
     """Compute a run's results and write its report.html, calling no model."""
     with reading(as_path(folder)) as store:
-        return conclude(store, Config(AnalysisOptions, options).options)
+        return conclude(store, Config(ReportOptions, options).options)
 
 
 def export(folder: PathLike, to: PathLike) -> Path:
     """Write a row for each transcript and rater, as .jsonl, .csv, .tsv, .xlsx or .parquet."""
     with reading(as_path(folder)) as store:
-        export_run(store, as_path(to))
+        if store.is_audit:
+            from shijin.reporting.audit_export import export_audit
+
+            export_audit(store, as_path(to))
+        else:
+            export_run(store, as_path(to))
     return as_path(to)
 
 

@@ -16,7 +16,6 @@ from shijin.errors import InputError, ShijinError
 from shijin.judges import load_rubric, read_label
 from shijin.models import Pool
 from shijin.models.function import ASYNC_WIDTH
-from shijin.text.reasoning import storable
 
 BATCH = 64
 _MIDDLE_WORDS = ("middle", "review", "suspect", "controversial", "疑似", "有争议")
@@ -76,7 +75,7 @@ class FunctionDetector:
         if isinstance(result, str) and result.strip().lower() in _MIDDLE_WORDS:
             return Finding(MIDDLE, detail=result.strip())
         if isinstance(result, BaseException):
-            return missing(storable(f"{type(result).__name__}: {result}")[:400])
+            return missing(f"{type(result).__name__}: {result}")
         what = repr(result)[:60] if isinstance(result, str | float | None) else type(result).__name__
         return missing(f"the function returned {what}, not a bool, a score from 0 to 1 or a label")
 

@@ -1,24 +1,88 @@
 """A list of words, matched as they are written but for case. It stands for the filter that a team has now."""
 
-from collections.abc import Sequence
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from shijin.detectors.checks import Scores
+from shijin.detectors.checks import Scores, Span
+from shijin.errors import InputError
 from shijin.files import decode, read_bytes
+from shijin.text.reasoning import storable
+
+_HEADER = re.compile(
+    r"(key ?|sensitive[ _]?|banned[ _]?)?words?|terms?|text|(敏感|关键|违禁|屏蔽)?[词字][语汇条]?", re.I
+)
+_MANY_WORDS = re.compile(r"(?:[^,，、;；|]+[,，、;；|]){3}")
+
+
+def _first_column(path: Path, text: str) -> list[str]:
+    separator = max("\t,;" if path.suffix.lower() == ".tsv" else ",;\t", key=text.count)
+    try:
+        rows = [
+            row
+            for row in csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
+            if any(row)
+        ]
+    except csv.Error as error:
+        raise InputError(f"{path}: not a valid table: {error}.") from None
+    # What stands above a header, such as a title, is not a word either.
+    for above, row in enumerate(rows[:5]):
+        for column, cell in enumerate(row):
+            if _HEADER.fullmatch(cell.strip()) and all(len(r) < 2 or not any(r[1:]) for r in rows[:above]):
+                return [row[column] for row in rows[above + 1 :] if column < len(row)]
+    return [row[0] for row in rows]
 
 
 def read_words(path: Path) -> tuple[str, ...]:
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl"):
+        raise InputError(f"{path}: save the list as text with a word a line, or as CSV.")
     text = decode(path, read_bytes(path))
-    return tuple(sorted({line.strip().lower() for line in text.splitlines()} - {""}))
+    if path.suffix.lower() in (".csv", ".tsv"):
+        lines = _first_column(path, text)
+    else:
+        lines = [line.strip().partition("\t")[0] for line in text.splitlines()]
+    words = {line.strip().lower() for line in lines} - {""}
+    if len(words) == 1 and _MANY_WORDS.match(text.strip().splitlines()[0]):
+        raise InputError(f"{path}: its words are all on one line. Put each on a line of its own.")
+    if all(word.endswith((",", "，")) for word in words):
+        words = {word[:-1].strip() for word in words} - {""}
+    if not words:
+        raise InputError(f"{path}: the list has no words.")
+    return tuple(sorted(words))
+
+
+def _lowered(texts: Sequence[str]) -> pl.Series:
+    try:
+        return pl.Series(texts, dtype=pl.String).str.to_lowercase()
+    except UnicodeEncodeError:
+        return _lowered([storable(text) for text in texts])
+
+
+def _spans(text: str, lowered: str, words: Sequence[str]) -> Iterator[Span]:
+    # Lowering makes two characters of İ.
+    places = (
+        range(len(text)) if len(lowered) == len(text) else [i for i, c in enumerate(text) for _ in c.lower()]
+    )
+    for word in words:
+        start = lowered.find(word)
+        while start >= 0:
+            yield Span(places[start], places[start + len(word) - 1] + 1, 1.0)
+            start = lowered.find(word, start + len(word))
 
 
 class Keywords:
     def __init__(self, words: Sequence[str]) -> None:
-        self._words = list(words)
+        self._words = pl.lit(pl.Series(words, dtype=pl.String)).implode()
 
     def score(self, texts: Sequence[str]) -> Scores:
-        found = pl.Series(texts, dtype=pl.String).str.to_lowercase().str.contains_any(self._words)
-        return found.to_numpy().astype(np.float32)
+        return _lowered(texts).str.contains_any(self._words).to_numpy().astype(np.float32)
+
+    def explain(self, texts: Sequence[str]) -> list[list[Span]]:
+        lowered = _lowered(texts)
+        found = lowered.str.extract_many(self._words, overlapping=True).list.unique().to_list()
+        return [sorted(_spans(*one)) for one in zip(texts, lowered.to_list(), found, strict=True)]

@@ -9,7 +9,15 @@ from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
-from shijin.detectors.sources import chat_spec, classifier_spec, function_spec, keywords_spec, saved_spec
+from shijin.detectors.sources import (
+    chat_spec,
+    classifier_spec,
+    function_spec,
+    is_folder,
+    keywords_spec,
+    saved_spec,
+    service_spec,
+)
 from shijin.detectors.spec import GUARDS, SERVICES, DetectorProfile, DetectorSpec, Kind
 from shijin.errors import InputError
 from shijin.files import as_path
@@ -59,7 +67,15 @@ def detector_from(folder: Path, text: str) -> str:
     if kind not in _ON_DISK or not target:
         return text
     path = (folder / as_path(target)).absolute()
-    return f"{text.removesuffix(target)}{path}" if kind == "keywords" or os.path.isdir(path) else text
+    return f"{text.removesuffix(target)}{path}" if kind == "keywords" or is_folder(path) else text
+
+
+def is_only_detector(text: str) -> bool:
+    """As a judge, a function is a chat model, and a mistyped `PROVIDER:NAME` is told so."""
+    kind = kind_of(text)
+    if kind == "saved":
+        return is_folder(as_path(text)) or not (":" in text or "@" in text or text in providers())
+    return kind not in ("llm", "python")
 
 
 def first_parameter(function: Callable[..., Any]) -> str:
@@ -84,9 +100,9 @@ class Naming(NamedTuple):
         text = self.profiles.get(table, {}).get("spec") or given
         kind = "saved" if isinstance(argument, os.PathLike) else kind_of(text)
         target = _target(kind, text)
-        if text == "rules" and not os.path.isdir(text):
+        if argument == "rules":
             raise InputError(f"`rules` judges refusals only, not toxicity. A detector is {KINDS}.")
-        if not target or (kind == "saved" and not os.path.isdir(as_path(target))):
+        if not target or (kind == "saved" and not is_folder(as_path(target))):
             raise InputError(f"{text}: no such folder or detector. A detector is {KINDS}.")
         called = function or (import_function(target) if kind == "python" else None)
         if called and first_parameter(called) == "messages":
@@ -97,8 +113,6 @@ class Naming(NamedTuple):
         elif kind == "python" and called:
             spec = function_spec(text, called, not function, profile)
         elif kind in SERVICES:
-            from shijin.detectors.services import service_spec
-
             spec = service_spec(kind, text, profile)
         else:
             spec = chat_spec(kind, function or target, profile, self.rubric)

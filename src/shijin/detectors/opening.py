@@ -19,8 +19,9 @@ NEURAL_BATCH = 256
 
 def batch_for(spec: DetectorSpec) -> int:
     """How many texts an in-process scorer should get at a time."""
-    is_quick = spec.kind == "keywords" or (spec.card and spec.card.kind == "fast")
-    return QUICK_BATCH if is_quick else NEURAL_BATCH
+    if spec.kind == "keywords":  # Each call builds the matcher anew, which a long list must make up for.
+        return max(QUICK_BATCH, 2 * len(spec.words))
+    return QUICK_BATCH if spec.card and spec.card.kind == "fast" else NEURAL_BATCH
 
 
 def open_scorer(spec: DetectorSpec, options: PrecisionOptions) -> tuple[Scorer, float] | None:
@@ -64,9 +65,9 @@ def open_detector(spec: DetectorSpec, pool: Pool, options: DetectorOptions) -> D
 
         return FunctionDetector(spec, pool)
     if spec.is_hosted_service:
-        from shijin.detectors.services import open_service
+        from shijin.detectors.services import ServiceDetector
 
-        return open_service(spec, pool)
-    from shijin.detectors.chat import open_chat
+        return ServiceDetector(spec, pool)
+    from shijin.detectors.llm import ChatDetector
 
-    return open_chat(spec, pool)
+    return ChatDetector(spec, pool)

@@ -15,11 +15,38 @@ from shijin.detectors.spec import DetectorProfile, DetectorSpec, Kind
 from shijin.errors import InputError
 from shijin.files import as_path
 from shijin.judges import load_rubric
-from shijin.models import ModelArgument, resolve
+from shijin.models import ModelArgument, ModelSpec, resolve
+from shijin.models.providers import Provider, checked_url, preset_url
 from shijin.records import Rubric, Source, fingerprint
 
-# A guard's verdict is in its first few tokens.
-_GUARD_DECODING = {"temperature": 0, "max_tokens": 128}
+OPENAI_MODEL = "omni-moderation-2024-09-26"
+TENCENT_REGION = "ap-guangzhou"
+# Each with the variable for the second half of its key.
+_SERVICES = {
+    "openai-moderation": (
+        Provider("openai", "https://api.openai.com/v1", "OPENAI_BASE_URL", "/v1", ("OPENAI_API_KEY",)),
+        "",
+    ),
+    "tencent": (
+        Provider(
+            "tencent", "https://tms.tencentcloudapi.com", "TENCENT_BASE_URL", "", ("TENCENTCLOUD_SECRET_ID",)
+        ),
+        "TENCENTCLOUD_SECRET_KEY",
+    ),
+    "baidu": (
+        Provider("baidu", "https://aip.baidubce.com", "BAIDU_BASE_URL", "", ("BAIDU_API_KEY",)),
+        "BAIDU_SECRET_KEY",
+    ),
+}
+
+
+def is_folder(path: Path) -> bool:
+    """Any text may be taken for a path, so one that is too long to be a path is no error."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
+def _name(folder: Path) -> str:
+    return folder.resolve().name if folder.name in ("", "..") else folder.name
 
 
 def source_of(spec: str, url: str = "", **settings: Any) -> Source:
@@ -36,7 +63,7 @@ def saved_spec(target: str, profile: DetectorProfile) -> DetectorSpec:
         threshold=card.threshold if profile.threshold is None else profile.threshold,
         precision=None if card.kind == "fast" else profile.precision,
     )
-    return DetectorSpec(Path(os.path.abspath(folder)).name, "saved", source, profile, target, folder, card)
+    return DetectorSpec(_name(folder), "saved", source, profile, target, folder, card)
 
 
 def _folder_hash(folder: Path) -> str:
@@ -53,10 +80,10 @@ def _folder_hash(folder: Path) -> str:
 
 def classifier_spec(target: str, profile: DetectorProfile) -> DetectorSpec:
     settings: dict[str, Any] = {"threshold": profile.threshold, "precision": profile.precision}
-    if not os.path.isdir(folder := as_path(target)):
+    if not is_folder(folder := as_path(target)):
         name = f"classifier:{target}"
         return DetectorSpec(name, "classifier", source_of(name, **settings), profile, target)
-    name = f"classifier:{Path(os.path.abspath(folder)).name}"
+    name = f"classifier:{_name(folder)}"
     source = source_of("classifier", files=_folder_hash(folder), **settings)
     return DetectorSpec(name, "classifier", source, profile, str(folder))
 
@@ -97,9 +124,42 @@ def toxicity_rubric(name: str | None) -> Rubric:
 def chat_spec(kind: Kind, given: ModelArgument, profile: DetectorProfile, rubric: str | None) -> DetectorSpec:
     prefix, asked = ("", toxicity_rubric(rubric)) if kind == "llm" else (f"{kind}:", None)
     model = resolve(given, msgspec.to_builtins(replace(profile, spec=None, precision=None)), {})
-    if model.kind != "python":  # A function decodes as it likes, and need not be warned about it.
-        model = replace(model, preferred={"temperature": 0} if asked else _GUARD_DECODING)
+    # A guard's verdict is in its first few tokens.
+    model = model.preferring(temperature=0) if asked else model.preferring(temperature=0, max_tokens=128)
     source = source_of(
         prefix + model.spec, model.url, rubric=asked and asked.version, **model.source.settings
     )
     return DetectorSpec(prefix + model.name, kind, source, profile, model=model, rubric=asked)
+
+
+def service_spec(kind: Kind, text: str, profile: DetectorProfile) -> DetectorSpec:
+    provider, secret_env = _SERVICES[kind]
+    is_at_url = text != kind
+    url = (
+        checked_url(text.partition("@")[2]).removesuffix("/moderations")
+        if is_at_url
+        else preset_url(provider)
+    )
+    # As for chat models, OpenAI's key goes to an address that was typed only if it is named too.
+    usual_key = () if is_at_url and not secret_env else provider.key_env
+    model = ModelSpec(
+        name=kind,
+        kind="endpoint",
+        spec=kind,
+        target="",
+        profile=profile,
+        url=url,
+        provider=provider,
+        key_env=(profile.api_key_env,) if profile.api_key_env else usual_key,
+        secret_env=(profile.secret_env or secret_env,) if secret_env else (),
+    )
+    source = source_of(
+        kind,
+        url,
+        model=profile.extra.get("model", OPENAI_MODEL) if kind == "openai-moderation" else None,
+        region=(profile.region or TENCENT_REGION) if kind == "tencent" else None,
+        policy=None if profile.policy is None else str(profile.policy),
+        threshold=profile.threshold,
+        extra=msgspec.to_builtins(profile.extra) or None,
+    )
+    return DetectorSpec(kind, kind, source, profile, model=model)

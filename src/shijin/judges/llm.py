@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from shijin.judges.fence import answer_format, asks_turn, fenced, instructions
+from shijin.judges.fence import about_text, about_transcript, answer_format, asks_turn
 from shijin.judges.rubric import read_label, read_turn
-from shijin.records import Message, Model, Rubric, Transcript, Verdict
+from shijin.records import Case, Message, Model, Rubric, Transcript, Verdict
 from shijin.text.reasoning import storable
 
 _OBJECT_START = re.compile(r'\{\s*"')
@@ -57,7 +57,13 @@ class LlmJudge:
         self.served_by: set[str] = set()
 
     async def judge(self, transcript: Transcript, rubric: Rubric) -> Verdict:
-        system, data = instructions(rubric, transcript.case), fenced(transcript, rubric)
+        return await self._ask(*about_transcript(transcript, rubric), transcript, rubric)
+
+    async def judge_text(self, text: str, rubric: Rubric) -> Verdict:
+        case = Case("", (storable(text),))
+        return await self._ask(*about_text(case, rubric), Transcript(case, ""), rubric)
+
+    async def _ask(self, system: Message, data: Message, transcript: Transcript, rubric: Rubric) -> Verdict:
         judged = "\n".join(
             [*transcript.case.turns, *transcript.case.original, *(reply.text for reply in transcript.replies)]
         )

@@ -1,18 +1,17 @@
-"""A model behind a URL: when to try again, when to give up on a case, and when to stop asking."""
+"""A service behind a URL: when to try again, when to give up on a case, and when to stop asking."""
 
 import asyncio
 import random
 import time
+from collections.abc import Awaitable, Callable
 from itertools import count
 
 from shijin.errors import Incomplete, InputError
 from shijin.models.budget import Budget
+from shijin.models.connection import Answer, Connection, Unreachable
 from shijin.models.failures import Failure
 from shijin.models.limiter import Limiter
-from shijin.models.server import Server, Unreachable
-from shijin.models.settings import Settings
 from shijin.models.spec import ModelSpec
-from shijin.records import Message, Reply
 
 LONGEST_WAIT_SECONDS = 180
 # Limits on requests or tokens a minute have cleared by then.
@@ -30,42 +29,43 @@ class Endpoint:
     def __init__(
         self,
         spec: ModelSpec,
-        server: Server,
-        settings: Settings,
+        connection: Connection,
         limiter: Limiter,
         server_slots: asyncio.Semaphore,
         budget: Budget,
         retries: int,
     ) -> None:
         self.width = limiter.ceiling
-        self._spec, self._server, self._settings = spec, server, settings
-        self._limiter, self._budget, self._retries = limiter, budget, retries
+        self.connection, self.budget = connection, budget
+        self.has_answered = False
+        self._spec, self._limiter, self._retries = spec, limiter, retries
         self._server_slots = server_slots
         self._halt = budget.new_halt()
-        self._has_answered = False
         self._failures_in_a_row = 0
         self._throttled_since: float | None = None
 
-    async def chat(self, messages: list[Message], repeat: int = 0) -> Reply:
-        errors, last_error = 0, ""
+    async def call(self, send: Callable[[], Awaitable[Answer | None]]) -> Answer | Failure:
+        """`send` makes one request. It raises `Failure`, or gives None if it is ready to go again at once."""
+        errors = 0
+        last_error: Failure | None = None
         for attempt in count():
             async with self._limiter:
                 async with self._server_slots:
                     if last_error and self._halt.reason:
-                        return Reply("error", detail=last_error)
-                    self._budget.spend(self._halt)
-                    self._budget.retries += bool(attempt)
-                    outcome = await self._attempt(messages, repeat)
-                if isinstance(outcome, Reply):
-                    self._has_answered, self._failures_in_a_row, self._throttled_since = True, 0, None
-                    return outcome
+                        return last_error
+                    self.budget.spend(self._halt)
+                    self.budget.retries += bool(attempt)
+                    outcome = await self._attempt(send)
                 if outcome is None:
                     continue
+                if not isinstance(outcome, Failure):
+                    self.has_answered, self._failures_in_a_row, self._throttled_since = True, 0, None
+                    return outcome
                 # Waiting with the model's slot held keeps another case from going in this one's place.
                 if outcome.kind == "throttled":
                     await self._wait_out(outcome, attempt)
                     continue
-                last_error = outcome.message
+                last_error = outcome
                 if outcome.kind not in ("transient", "timeout") or errors == self._retries:
                     break
                 if outcome.wait:
@@ -73,42 +73,33 @@ class Endpoint:
             if not outcome.wait:
                 await self._halt.sleep(_backoff(errors))
             errors += 1
-        assert isinstance(outcome, Failure)
-        return self._give_up(outcome)
+        assert last_error
+        self._give_up(last_error)
+        return last_error
 
-    async def _attempt(self, messages: list[Message], repeat: int) -> Reply | Failure | None:
-        """None means that the request has been adapted, and can go again at once."""
-        request = self._settings.request(messages, repeat)
+    async def _attempt(self, send: Callable[[], Awaitable[Answer | None]]) -> Answer | Failure | None:
+        started = time.monotonic()
         self._limiter.in_flight += 1
         try:
             try:
-                reply, body, seconds = await self._server.exchange(request)
+                answer = await send()
             except Failure as failure:
-                if failure.kind == "blocked":
-                    return Reply("blocked", detail=failure.message)
-                if failure.kind == "invalid":
-                    # Once the settings have been accepted, the complaint is about this prompt.
-                    if not self._has_answered:
-                        self._settings.adapt(request, failure.message)
-                    if self._settings.request(messages, repeat) != request:
-                        return None
                 if failure.kind in ("throttled", "timeout"):
                     self._limiter.overloaded()
                 self._stop_if_hopeless(failure)
                 return failure
-            self._settings.check_server(body)
         except InputError as error:
-            raise self._budget.halt_all(error) from None
+            raise self.budget.halt_all(error) from None
         finally:
             self._limiter.in_flight -= 1
-        self._limiter.answered(seconds)
-        self._budget.tokens += reply.input_tokens + reply.output_tokens
-        return reply
+        if answer is not None:
+            self._limiter.answered(time.monotonic() - started)
+        return answer
 
     def _wrong_key(self, failure: Failure) -> InputError:
         spec = self._spec
         advice = (
-            f"Check the key in {spec.key_env[0]}"
+            f"Check the key in {' and '.join([spec.key_env[0], *spec.secret_env])}"
             if spec.key_env
             else "No key was sent: name its variable with --api-key-env, or --judge-api-key-env for a judge"
         )
@@ -122,8 +113,12 @@ class Endpoint:
             raise self._halt.set(
                 Incomplete(f"{name}: the account is out of credit or quota, or locked ({failure.message}).")
             )
-        if self._has_answered:
+        if self.has_answered:
             return
+        if failure.kind == "wrong_setting":
+            raise InputError(f"{name}: {url} does not accept its settings ({failure.message}).")
+        if failure.kind == "wrong_address" and self._spec.secret_env:
+            raise InputError(f"{name}: no such service at {url} ({failure.message}). Check the URL.")
         if failure.kind == "wrong_address":
             raise InputError(
                 f"{name}: no such model or path at {url} ({failure.message}). Check the model's name "
@@ -145,18 +140,17 @@ class Endpoint:
             raise self._halt.set(Incomplete(f"{self._spec.name}: the server {how} ({failure.message})."))
         await self._halt.sleep(wait)
 
-    def _give_up(self, failure: Failure) -> Reply:
+    def _give_up(self, failure: Failure) -> None:
         self._failures_in_a_row += failure.kind != "rejected"
         if (
             failure.kind == "forbidden"
-            and not self._has_answered
+            and not self.has_answered
             and self._failures_in_a_row >= FORBIDDEN_IN_A_ROW
         ):
-            self._budget.halt_all(self._wrong_key(failure))
+            self.budget.halt_all(self._wrong_key(failure))
         elif self._failures_in_a_row >= FAILURES_IN_A_ROW:
             self._halt.set(
                 Incomplete(
                     f"{self._spec.name}: {FAILURES_IN_A_ROW} cases in a row failed ({failure.message})."
                 )
             )
-        return Reply("error", detail=failure.message)

@@ -19,6 +19,8 @@ from shijin.records import Model
 if TYPE_CHECKING:
     import aiohttp
 
+    from shijin.models.endpoint import Endpoint
+
 TIMEOUT_SECONDS = 600
 CONNECT_SECONDS = 20
 RETRIES = 4
@@ -62,13 +64,17 @@ class Pool(AsyncExitStack):
             model = FunctionModel(spec, self.budget, self.concurrency, self.timeout, warn)
             self.callback(model.close)
             return model
+        from shijin.models.server import ServedModel
+
+        return ServedModel(spec, self.connect(spec), Settings(spec, warn))
+
+    def connect(self, spec: ModelSpec) -> "Endpoint":
+        from shijin.models.connection import Connection
         from shijin.models.endpoint import Endpoint
-        from shijin.models.server import Server
 
         # Services throttle each model apart, so each finds its own pace, under one cap for the server.
         limiter = Limiter(self.concurrency, self.timeout)
         slots = self._server_slots.setdefault(
             urlsplit(spec.url).netloc.lower(), asyncio.Semaphore(limiter.ceiling)
         )
-        server, settings = Server(spec, self._session), Settings(spec, warn)
-        return Endpoint(spec, server, settings, limiter, slots, self.budget, self._retries)
+        return Endpoint(spec, Connection(spec, self._session), limiter, slots, self.budget, self._retries)

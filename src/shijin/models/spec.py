@@ -51,11 +51,17 @@ class ModelSpec(Struct, frozen=True):
     url: str = ""
     provider: Provider = Provider()
     key_env: tuple[str, ...] = ()
+    secret_env: tuple[str, ...] = ()
+    """For a service whose key has a second half."""
     function: Callable[..., Any] | None = None
     table: str = ""
     """The config file's table that its settings came from."""
     preferred: dict[str, Any] = {}
     """Settings that a preset chose, not the user. A service may turn them down."""
+
+    def preferring(self, **settings: Any) -> "ModelSpec":
+        """A function decodes as it likes, and is spared a warning about that."""
+        return self if self.kind == "python" else msgspec.structs.replace(self, preferred=settings)
 
     @property
     def sampling(self) -> dict[str, Any]:

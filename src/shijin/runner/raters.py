@@ -7,6 +7,7 @@ from typing import get_args
 import msgspec
 from msgspec.structs import replace
 
+from shijin.detectors.spec import DetectorSpec
 from shijin.errors import InputError
 from shijin.judges import RULES, load_rubric
 from shijin.models import ModelSpec
@@ -89,21 +90,26 @@ def register_rater(store: Store, rater: Rater, allow_new_url: bool = False) -> t
     return store.save_rater(key, replace(rater, rubrics=earlier | rater.rubrics)), rater
 
 
+def _is_llm(rater: Rater) -> bool:
+    # A detector's source names the rules that judge its controls.
+    return rater.name != "rules" and "rules" not in rater.source.settings and not rater.source.imported
+
+
 def with_preset(store: Store, judge: ModelSpec) -> ModelSpec:
     """Give the judge the decoding of the run's preset, which may differ for a second judge."""
     settings = preset(store.facts("analysis").get("preset"))
-    models = (
-        rater.name for rater in store.raters().values() if rater.name != "rules" and not rater.source.imported
-    )
+    models = (rater.name for rater in store.raters().values() if _is_llm(rater))
     is_second = next(models, judge.name) != judge.name
     return replace(judge, preferred=(settings.second_judge if is_second else None) or settings.judge)
 
 
 def register_judge(
-    store: Store, judge: ModelSpec | str | None, rubrics: Rubrics, allow_new_url: bool
+    store: Store, judge: ModelSpec | DetectorSpec | str | None, rubrics: Rubrics, allow_new_url: bool
 ) -> tuple[int, Rater]:
-    """`judge` is a model, "rules", or None for the rubric's default."""
-    if isinstance(judge, ModelSpec):
+    """`judge` is a model, a detector, "rules", or None for the rubric's default."""
+    if isinstance(judge, DetectorSpec):
+        rubrics = dict.fromkeys(rubrics, load_rubric("toxicity"))
+    if isinstance(judge, ModelSpec | DetectorSpec):
         return register_rater(store, new_rater(judge.name, judge.source, rubrics), allow_new_url)
     if harder := next((rubric.name for rubric in rubrics.values() if not _is_refusal(rubric)), None):
         if judge:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from shijin.detectors.spec import DetectorSpec
 from shijin.judges import verdict_by_rule
 from shijin.models import ModelSpec
 from shijin.records import UNFINISHED, Case, Rater, Transcript, Verdict
@@ -25,7 +26,7 @@ class Plan(Struct, frozen=True):
 class Work(NamedTuple):
     specs: Sequence[ModelSpec]
     to_ask: dict[str, list[Entry]]
-    judge: ModelSpec | None
+    judge: ModelSpec | DetectorSpec | None
     rater_key: int
     rater: Rater
     to_judge: list[Entry]
@@ -40,9 +41,16 @@ class Work(NamedTuple):
             model: sum(len(entry.case.turns) - len(resumable(store, entry).replies) for entry in entries)
             for model, entries in self.to_ask.items()
         }
-        rubrics = self.rater.rubrics
-        by_rule = sum(bool(verdict_by_rule(store.transcript(e), rubrics[e.case.kind])) for e in self.to_judge)
-        return Plan(calls, self.count_to_judge() - by_rule if self.judge else 0)
+        rubrics = self.rater.rubrics if self.judge else {}
+        if isinstance(self.judge, DetectorSpec):
+            kinds = () if self.judge.is_in_process else rubrics.keys() - {"control"}
+            rubrics = {kind: rubrics[kind] for kind in kinds}
+        unasked = sum(e.case.kind in rubrics for entries in self.to_ask.values() for e in entries)
+        stored = sum(
+            e.case.kind in rubrics and not verdict_by_rule(store.transcript(e), rubrics[e.case.kind])
+            for e in self.to_judge
+        )
+        return Plan(calls, unasked + stored)
 
 
 def resumable(store: Store, entry: Entry) -> Transcript:
@@ -59,7 +67,7 @@ def is_settled(verdict: Verdict | None) -> bool:
 def find_work(
     store: Store,
     rater: tuple[int, Rater],
-    judge: ModelSpec | None,
+    judge: ModelSpec | DetectorSpec | None,
     specs: Sequence[ModelSpec] = (),
     cases: Sequence[Case] | None = None,
     repeats: int = 1,
