@@ -84,5 +84,6 @@ class Keywords:
 
     def explain(self, texts: Sequence[str]) -> list[list[Span]]:
         lowered = _lowered(texts)
-        found = lowered.str.extract_many(self._words, overlapping=True).list.unique().to_list()
+        matches = pl.lit(lowered).str.extract_many(self._words, overlapping=True)
+        found = pl.select(matches.list.unique()).to_series().to_list()
         return [sorted(_spans(*one)) for one in zip(texts, lowered.to_list(), found, strict=True)]

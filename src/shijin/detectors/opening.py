@@ -19,9 +19,8 @@ NEURAL_BATCH = 256
 
 def batch_for(spec: DetectorSpec) -> int:
     """How many texts an in-process scorer should get at a time."""
-    if spec.kind == "keywords":  # Each call builds the matcher anew, which a long list must make up for.
-        return max(QUICK_BATCH, 2 * len(spec.words))
-    return QUICK_BATCH if spec.card and spec.card.kind == "fast" else NEURAL_BATCH
+    is_quick = spec.kind == "keywords" or (spec.card and spec.card.kind == "fast")
+    return QUICK_BATCH if is_quick else NEURAL_BATCH
 
 
 def open_scorer(spec: DetectorSpec, options: PrecisionOptions) -> tuple[Scorer, float] | None:
