@@ -1,6 +1,5 @@
 """A Hugging Face chat model in this process. Everything here blocks, and runs on one worker thread."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,18 +8,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from shijin.errors import InputError
+from shijin.models.pretrained import best_device, load_pretrained, loading, torch, transformers
 from shijin.records import Message, Reply
 from shijin.text.reasoning import read_reply
-
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-
-try:
-    import torch
-    import transformers
-except ImportError:
-    raise InputError(
-        'hf: models need torch and transformers. In the shijin folder, run: pip install ".[local]"'
-    ) from None
 
 _FIXED = {"use_cache": True, "cache_implementation": None, "return_dict_in_generate": True, "num_beams": 1}
 
@@ -34,23 +24,13 @@ def _generation_settings(settings: dict[str, Any]) -> dict[str, Any]:
 
 class Weights:
     def __init__(self, repository: str) -> None:
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        has_gpu = torch.cuda.is_available() or torch.backends.mps.is_available()
-        self.device = "cuda" if torch.cuda.is_available() else "mps" if has_gpu else "cpu"
-        try:
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(repository, trust_remote_code=False)
-            # Safetensors only: the older format is a pickle, which can run code.
-            self._model = transformers.AutoModelForCausalLM.from_pretrained(
-                repository,
-                dtype="auto" if has_gpu else torch.float32,
-                use_safetensors=True,
-                trust_remote_code=False,
-            ).to(self.device)
-        except Exception as error:
-            raise InputError(
-                f"hf:{repository} cannot be loaded: {' '.join(str(error).split())[:300]}"
-            ) from None
+        self.device = best_device()
+        dtype = torch.float32 if self.device == "cpu" else "auto"
+        with loading(f"hf:{repository}"):
+            self._tokenizer, model = load_pretrained(
+                transformers.AutoModelForCausalLM, repository, dtype=dtype
+            )
+            self._model = model.to(self.device)
         if not self._tokenizer.chat_template:
             raise InputError(f"hf:{repository} has no chat template. Choose a chat or instruct model.")
         stops = self._model.generation_config.eos_token_id or self._tokenizer.eos_token_id
