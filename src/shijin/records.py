@@ -132,6 +132,7 @@ class Wording(Struct, frozen=True, forbid_unknown_fields=True):
     instructions: str
     labels: dict[str, str]
     dialogue: str = ""
+    dimensions: dict[str, str] = {}
 
 
 class Rubric(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -150,15 +151,25 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     asks_first_bad_turn: bool = False
     zh: Wording | None = None
     aliases: dict[str, str] = {}
+    dimensions: dict[str, str] = {}
+    """What each asks, by name. A person gives one of the labels for each."""
+
+    def wording_in(self, lang: str) -> Wording:
+        if self.zh and lang == "zh":
+            return self.zh
+        return Wording(self.instructions, self.labels, self.dialogue, self.dimensions)
 
     def wording_for(self, case: Case) -> Wording:
         is_chinese = self.zh and has_chinese(case.background + "".join(case.original or case.turns))
-        return self.zh if self.zh and is_chinese else Wording(self.instructions, self.labels, self.dialogue)
+        return self.wording_in("zh" if is_chinese else "en")
 
     @property
     def version(self) -> str:
         # Aliases only help to read imported labels, so adding one leaves verdicts valid.
-        return fingerprint(msgspec.structs.replace(self, aliases={}))[:16]
+        body = msgspec.to_builtins(msgspec.structs.replace(self, aliases={}))
+        if self.zh and not self.zh.dimensions:
+            del body["zh"]["dimensions"]  # Stored versions were computed without this field.
+        return fingerprint(body)[:16]
 
 
 class Verdict(Struct, frozen=True, gc=False):

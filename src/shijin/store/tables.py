@@ -170,21 +170,25 @@ class Store:
     def delete_raters_without_labels(self) -> None:
         self._execute("DELETE FROM raters WHERE key NOT IN (SELECT rater FROM verdicts WHERE label NOT NULL)")
 
-    def verdicts(self, rater_key: int, rater: Rater, entries: Iterable[Entry]) -> dict[int, Verdict]:
+    def verdicts(
+        self, rater_key: int, rater: Rater, entries: Iterable[Entry], dimension: str = ""
+    ) -> dict[int, Verdict]:
         """A rater's verdicts by transcript, under the rubric that each case now calls for."""
         versions = rater.versions
         wanted = {entry.key: versions.get(entry.case.kind) for entry in entries}
         rows = self._execute(
             "SELECT transcript, rubric, label, reason, tier, first_bad_turn FROM verdicts "
-            "WHERE rater = ? AND dimension = ''",
-            (rater_key,),
+            "WHERE rater = ? AND dimension = ?",
+            (rater_key, dimension),
         )
         return {key: Verdict(*verdict) for key, rubric, *verdict in rows if wanted.get(key) == rubric}
 
-    def save_verdict(self, key: int, rater_key: int, rubric_version: str, verdict: Verdict) -> None:
+    def save_verdict(
+        self, key: int, rater_key: int, rubric_version: str, verdict: Verdict, dimension: str = ""
+    ) -> None:
         self._execute(
-            "REPLACE INTO verdicts VALUES (?, ?, ?, '', ?, ?, ?, ?)",
-            (key, rater_key, rubric_version, *msgspec.structs.astuple(verdict)),
+            "REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (key, rater_key, rubric_version, dimension, *msgspec.structs.astuple(verdict)),
         )
 
     def usage(self) -> list[tuple[str, str, int, int, int]]:
