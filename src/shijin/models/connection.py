@@ -7,7 +7,7 @@ import re
 import urllib.request
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
-from urllib.parse import quote_plus, urlencode, urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import aiohttp
 
@@ -52,6 +52,11 @@ def read_key(name: str, variables: Sequence[str]) -> str:
     return key
 
 
+def _in_any_quoting(key: str) -> str:
+    """An error may repeat a URL that held the key."""
+    return "".join(f"(?:{'[ +]' if c == ' ' else re.escape(c)}|(?i:%{ord(c):02x}))" for c in key)
+
+
 def _proxy_for(url: str) -> str | None:
     """Looked up once: aiohttp's own `trust_env` does it for each request, and reads ~/.netrc too."""
     parts = urlsplit(url)
@@ -78,15 +83,9 @@ class Connection:
         return self._base._replace(path=self._base.path + path, query=both).geturl()
 
     def hiding(self, key: str) -> str:
-        self._keys += {key, quote_plus(key)} - {"", *self._keys}
-        self._keys.sort(key=len, reverse=True)
+        if key:
+            self._keys = sorted({key, *self._keys}, key=len, reverse=True)
         return key
-
-    def _hidden(self, text: str, shortest: int) -> str:
-        for key in self._keys:
-            if len(key) >= shortest:
-                text = text.replace(key, "[key]")
-        return text
 
     async def post(self, url: str, data: bytes, headers: Mapping[str, str], reader: Reader[Answer]) -> Answer:
         """Give the answer, or raise `Failure`."""
@@ -110,12 +109,15 @@ class Connection:
         except aiohttp.ClientError as error:
             raise Failure("transient", f"the connection failed ({type(error).__name__})") from None
         text = received.decode(errors="replace")
+        for key in () if reader.is_secret else self._keys:
+            if len(key) >= _REAL_KEY_LENGTH:
+                text = text.replace(key, "[key]")
         try:
-            return self._read(
-                response, text if reader.is_secret else self._hidden(text, _REAL_KEY_LENGTH), reader
-            )
+            return self._read(response, text, reader)
         except Failure as failure:
-            failure.message = storable(self._hidden(failure.message, 1)[:400])
+            for key in self._keys:
+                failure.message = re.sub(_in_any_quoting(key), "[key]", failure.message)
+            failure.message = storable(failure.message[:400])
             raise
 
     def _read(self, response: aiohttp.ClientResponse, text: str, reader: Reader[Answer]) -> Answer:
