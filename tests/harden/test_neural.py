@@ -58,6 +58,16 @@ def test_an_encoder_learns_and_is_an_ordinary_transformers_model(family):
     assert has_learnt(folder="again")
 
 
+def test_a_restorer_is_saved_used_and_handed_on(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("shijin.text.restore.restorer.LEAST_CHARACTERS", 100)
+        shijin.train(fruit_table(), out="out", **encoder() | {"epochs": 0.1})
+    shijin.train("fruit.csv", out="again", kind="encoder", base="out", epochs=0.01)
+    for folder in ("out", "again"):
+        plain, disguised, other = scores(["看香蕉", "看xiang jiao", "看苹果"], folder)
+        assert plain == disguised != other
+
+
 def test_what_stands_at_the_end_of_long_texts_is_learnt():
     rows = [f"{sentence(seed, length=60)}{(BAD if seed % 2 else GOOD) * 3},{seed % 2}" for seed in range(120)]
     Path("long.csv").write_text("\n".join(["text,label", *rows]), encoding="utf-8")

@@ -14,7 +14,7 @@ _TEXTS_AT_ONCE = 2048
 
 def tokens_in_a_batch(model: Any) -> int:
     """On a CPU, as many as stay in its cache."""
-    return 1024 if model.device.type == "cpu" else 8192
+    return 384 if model.device.type == "cpu" else 8192
 
 
 def _batches(rows: Sequence[tuple[int, ...]], tokens: int) -> Iterator[list[Row]]:

@@ -1,14 +1,17 @@
 """Fine-tune a Hugging Face encoder as a classifier."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
+from shijin.detectors.encoder import RESTORER
 from shijin.detectors.windows import special_tokens, window_of, windows
 from shijin.harden.lesson import Lesson
 from shijin.harden.tuning import Pupil, Recipe, tune
 from shijin.models import unpadded
 from shijin.models.pretrained import load_pretrained, loading, save_pretrained, torch, transformers
 from shijin.options import TrainOptions
+from shijin.text.restore.restorer import learn_restorer
 from shijin.text.uncloak import readable
 
 BASE = "google-bert/bert-base-chinese"
@@ -54,4 +57,10 @@ def fit(lesson: Lesson, model: Path, checkpoints: Path, options: TrainOptions) -
     )
     settings = tune(pupil, lesson, checkpoints, RECIPE, options)
     save_pretrained(tokenizer, network, model)
-    return settings | {"frozen_layers": frozen} | ({} if "base" in options else {"base": BASE})
+    # Training does without it: it would restore its own texts faultlessly, and teach nothing of its misses.
+    if restorer := learn_restorer(lesson.texts):
+        restorer.save(model / RESTORER)
+    elif Path(base, RESTORER).is_file():
+        shutil.copyfile(Path(base, RESTORER), model / RESTORER)
+    settings |= {"frozen_layers": frozen, "restores_disguises": (model / RESTORER).is_file()}
+    return settings | ({} if "base" in options else {"base": BASE})

@@ -6,6 +6,8 @@ from shijin.errors import InputError
 from shijin.models.pretrained import best_device, has_bf16, torch
 
 _MIDDLE = 128
+# Adding this to a small float rounds it, and leaves it plus _MIDDLE in the lowest byte.
+_ROUNDER = 1.5 * 2**23 + _MIDDLE
 
 
 def has_int8() -> bool:
@@ -32,14 +34,13 @@ class _Int8(torch.nn.Module):  # type: ignore[misc]
         scales = _scales(linear.weight, 127 if torch.cpu._is_vnni_supported() else 63)
         packed = torch.ops.onednn.qlinear_prepack((linear.weight / scales).round().to(torch.int8), None)
         self._weights = packed, scales[:, 0], torch.zeros(len(scales), dtype=torch.long)
+        self._rounder = torch.full((linear.in_features,), _ROUNDER)
         self._bias = torch.zeros(len(scales)) if linear.bias is None else linear.bias.clone()
 
     def forward(self, inputs: Any) -> Any:
         scales = _scales(inputs, 127)
-        # Only unsigned inputs have a fast kernel. Flipping the top bit adds 128.
-        levels = (
-            (inputs * scales.reciprocal()).round_().to(torch.int8).view(torch.uint8).bitwise_xor_(_MIDDLE)
-        )
+        # Only unsigned inputs have a fast kernel.
+        levels = torch.addcmul(self._rounder, inputs, scales.reciprocal()).view(torch.int32).to(torch.uint8)
         outputs = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, _MIDDLE, *self._weights, None, 1.0, 0, torch.float32, "none", [], ""
         )

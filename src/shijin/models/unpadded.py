@@ -8,7 +8,7 @@ from shijin.models.pretrained import torch
 # These have the same layers, and classify from the first token.
 _FAMILY = ("bert", "roberta", "xlm-roberta", "camembert")
 # Each new count of tokens has its kernels compiled, so counts are rounded up, with an empty text.
-_ROUND = 32
+_ROUND_IN_TRAINING, _ROUND = 32, 8
 
 
 def is_bert_like(model: Any) -> bool:
@@ -46,7 +46,8 @@ def logits(model: Any, rows: Sequence[Sequence[int]]) -> Any:
     ids, is_real = padded(rows, model.config.pad_token_id or 0, model.device)
     if not is_bert_like(model):
         return model(input_ids=ids, attention_mask=is_real.long()).logits.float()
-    base, spare = model.base_model, -sum(map(len, rows)) % _ROUND
+    base = model.base_model
+    spare = -sum(map(len, rows)) % (_ROUND_IN_TRAINING if torch.is_grad_enabled() else _ROUND)
     hidden = torch.nn.functional.pad(base.embeddings(input_ids=ids)[is_real], (0, 0, 0, spare))
     lengths = torch.tensor([*map(len, rows), *[spare] * (spare > 0)], device=model.device)
     runs = list(zip(*(one.tolist() for one in lengths.unique_consecutive(return_counts=True)), strict=True))
