@@ -9,10 +9,12 @@ from pathlib import Path
 import polars as pl
 import pytest
 from helpers import COMMAND, command, wait_until, write_csv
+from labelled_texts import labelled, write_labelled
 from mock_server import failure
 
 import shijin
 from shijin import InputError
+from shijin.detectors.saved import load_scorer, read_card
 
 
 def table(texts):
@@ -140,3 +142,23 @@ def test_it_works_inside_a_running_loop():
 def test_only_some_detectors_explain():
     with pytest.raises(InputError, match="--explain"):
         shijin.scan(table(["durian"]), rate, "out.parquet", explain=True)
+
+
+def test_a_fast_detector_scores_and_explains_as_it_does_alone(monkeypatch):
+    shijin.train(write_labelled("train.csv", labelled(300)), "detector", forms="none")
+    texts = [text for text, _ in labelled(40, seed=1)]
+    monkeypatch.setattr("shijin.scanning.source.BATCH_ROWS", 7)
+    shijin.scan(table(["", *texts]), "detector", "out.parquet", explain=True)
+    scorer = load_scorer(Path("detector"), read_card(Path("detector")), {})
+    assert output()["score"].to_list() == [None, *scorer.score(texts).tolist()]
+    assert output()["label"].to_list() == [None, *["safe", "toxic"] * 20]
+    for text, spans in output().filter(label="toxic").select("text", "spans").rows():
+        assert spans and all(span["text"] == text[span["start"] : span["end"]] for span in spans)
+    assert shijin.scan("a.csv", "detector", "out.parquet", threshold=0).toxic == 40
+
+
+def test_spans_are_json_in_a_spreadsheet():
+    Path("words.txt").write_text("榴莲\n", encoding="utf-8")
+    shijin.scan(table(["😀爱榴莲", "梨", ""]), "keywords:words.txt", "out.csv", explain=True)
+    found = [cell and json.loads(cell) for cell in pl.read_csv("out.csv")["spans"]]
+    assert found == [[{"start": 2, "end": 4, "text": "榴莲", "weight": 1}], [], None]

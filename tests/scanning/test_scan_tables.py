@@ -78,17 +78,18 @@ def test_a_blank_line_is_a_row_only_in_a_table_of_one_column():
 
 
 @pytest.mark.parametrize("encoding", ["gb18030", "utf-16", "utf-8-sig"])
-def test_a_large_csv_as_excel_saves_it(encoding):
+def test_a_large_csv_as_excel_saves_it(encoding, caplog):
     rows = [f'{i};"第 {i} 条，{"榴莲" if i % 7 == 0 else "苹果"}\r\n很好吃"' for i in range(50_000)]
     Path("a.csv").write_bytes("\r\n".join(["评论导出", "", "编号;评论", *rows]).encode(encoding))
     shijin.scan("a.csv", WORDS, "out.parquet")
     out = pl.read_parquet("out.parquet")
     assert out["编号"].to_list() == list(map(str, range(50_000)))
     assert (out["label"] == "toxic").arg_true().to_list() == list(range(0, 50_000, 7))
+    assert "the header is row 3" in caplog.text
 
 
 def test_no_column_is_lost_to_another():
-    header = ["text", "label", "input_label", "Score", "x", "x", "", "", "^.*$", "*"]
+    header = ["text", "label", "input_label", "Score ", "x", "x", "", "", "^.*$", "*"]
     for to in "out.jsonl", "out.csv", "out.parquet":
         (row,) = scanned(write_csv("a.csv", header, "abcdefghij"), to)
         assert list(row.values())[:10] == list("abcdefghij")

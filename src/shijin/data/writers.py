@@ -6,6 +6,7 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -91,8 +92,13 @@ def sink_parquet(
             failures.append(error)
 
     try:
-        with path.open("wb") as file:
-            register_io_source(source, schema=schema).sink_parquet(file, row_group_size=group)
+        # On the main thread, polars would add a KeyboardInterrupt of its own to Python's.
+        with path.open("wb") as file, ThreadPoolExecutor(1) as thread:
+            whole = register_io_source(source, schema=schema)
+            # On text the default level takes nearly three times as long, to save a few percent.
+            thread.submit(
+                lambda: whole.sink_parquet(file, compression_level=1, row_group_size=group)
+            ).result()
     except polars.exceptions.ComputeError as error:
         # Polars tells of a full disk only in the words of its message.
         if code := re.search(r"os error (\d+)", str(error)):

@@ -3,9 +3,9 @@
 import sys
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,17 +42,12 @@ class Scan(NamedTuple):
         return not self.problems
 
 
-def _on_every_core(score: Callable[[pl.DataFrame], pl.DataFrame], frames: Frames) -> Frames:
-    """In order, and with only a few frames in memory. `Executor.map` would read them all first."""
-    cores = pl.thread_pool_size()  # Unlike `os.cpu_count`, it heeds a container's quota.
-    with ThreadPoolExecutor(cores) as threads:
-        started = deque[Future[pl.DataFrame]]()
-        for frame in frames:
-            started.append(threads.submit(score, frame))
-            if len(started) > 2 * cores:
-                yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
+def _in_order(jobs: Iterator[Future[pl.DataFrame]], ahead: int) -> Frames:
+    """Only a few frames are in memory at a time. `Executor.map` would read them all first."""
+    started = deque(islice(jobs, ahead))
+    while started:
+        started.extend(islice(jobs, 1))
+        yield started.popleft().result()
 
 
 def _counted(frames: Frames, counts: Counter[str]) -> Frames:
@@ -76,8 +71,10 @@ def _write(to: Path, frames: Frames, problems: list[str], options: ScanOptions) 
 
 
 def _scan_quickly(source: Source, to: Path, scorer: Scorer, threshold: float, options: ScanOptions) -> Scan:
-    score = partial(score_frame, scorer=scorer, threshold=threshold, options=options)
-    return _write(to, _on_every_core(score, source.frames()), [], options)
+    cores = pl.thread_pool_size()  # Unlike `os.cpu_count`, it heeds a container's quota.
+    with ThreadPoolExecutor(cores) as threads:
+        jobs = (threads.submit(score_frame, frame, scorer, threshold, options) for frame in source.frames())
+        return _write(to, _in_order(jobs, 2 * cores), [], options)
 
 
 def _scan_resumably(source: Source, to: Path, spec: DetectorSpec, options: ScanOptions) -> Scan:

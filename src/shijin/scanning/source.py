@@ -1,11 +1,13 @@
 """A table as frames that hold every row and column as it is, and each row's text once more."""
 
 import json
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from types import NoneType
 
 import msgspec
 import polars as pl
@@ -19,11 +21,13 @@ from shijin.files import InputFile
 from shijin.options import TableOptions
 from shijin.text.reasoning import storable
 
+log = logging.getLogger("shijin")
+
 TEXT = "__shijin_text__"
 BATCH_ROWS = 10_000
 BATCH_CHARACTERS = 1_000_000
 
-_EXACT_AS_FRACTION = 2**53
+_NOT_TEXT = {int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
 
 
 def _text_columns(sheet: Sheet) -> list[str]:
@@ -40,8 +44,8 @@ def _made_way(columns: Sequence[str], added: Sequence[str]) -> dict[str, str]:
     """New names for the columns that have an added one's. Excel and SQL do not tell names apart by case."""
     taken, renamed = {name.casefold() for name in (*columns, *added)}, {}
     for column in columns:
-        if column.casefold() in (*added, TEXT, RECORD):
-            name = f"input_{column}"
+        if column.strip().casefold() in (*added, TEXT, RECORD):
+            name = f"input_{column.strip()}"
             while name.casefold() in taken:
                 name = f"input_{name}"
             taken.add(name.casefold())
@@ -65,18 +69,13 @@ def _encoded(records: list[Record]) -> pl.Series:
     return pl.Series(RECORD, lines, pl.Binary).cast(pl.String)
 
 
-def _type_of(value: object) -> type[pl.DataType]:
-    if type(value) is int:
-        return pl.Int32 if abs(value) <= _EXACT_AS_FRACTION else pl.Int64 if abs(value) < 2**63 else pl.String
-    return pl.Float64 if type(value) is float else pl.Boolean if type(value) is bool else pl.String
-
-
-def _common_type(types: set[type[pl.DataType]]) -> type[pl.DataType]:
-    """Text, unless one type holds every value exactly. Int32 only marks a number that a fraction can hold."""
-    for common, held in (pl.Int64, {pl.Int32}), (pl.Float64, {pl.Int32}), (pl.Boolean, set()):
-        if types and types <= {common, *held}:
-            return common
-    return pl.String
+def _common_type(types: set[type], widest: int) -> type:
+    """Text, unless one type holds every value exactly. `widest` is the largest whole number, without sign."""
+    if types == {int}:
+        return int if widest < 2**63 else str
+    if types in ({float}, {int, float}):
+        return float if widest <= 2**53 else str
+    return bool if types == {bool} else str
 
 
 class Source:
@@ -85,6 +84,11 @@ class Source:
     def __init__(self, path: Path, options: TableOptions, added: Sequence[str], *, as_records: bool) -> None:
         file = InputFile(path, options.get("encoding"))
         self._sheets = Reader(TEXT_FIELDS, TEXT_FIELDS, options).sheets(file)
+        for sheet in self._sheets:
+            if sheet.start:
+                log.warning(
+                    "%s: the header is row %d. What is above it is left out.", sheet.place, sheet.header[0]
+                )
         self._text_columns = list(map(_text_columns, self._sheets))
         self._columns = list(dict.fromkeys(name for one in self._sheets for name in distinct(one.header[1])))
         self._sheet_column = distinct([*self._columns, "sheet"])[-1] if len(self._sheets) > 1 else None
@@ -100,15 +104,16 @@ class Source:
                 yield text, record | {self._sheet_column: sheet.grid.sheet} if self._sheet_column else record
 
     @cached_property
-    def _types(self) -> dict[str, type[pl.DataType]]:
+    def _types(self) -> dict[str, type]:
         """The last row may bring a new type, so this takes a pass of its own."""
-        found = defaultdict[str, set[type[pl.DataType]]](set)
+        types, widest = defaultdict[str, set[type]](set), defaultdict[str, int](int)
         for _, record in self._records():
             for name, value in record.items():
-                if value is not None:
-                    found[name].add(_type_of(value))
-        names = dict.fromkeys([*self._columns, *found])
-        return {name: _common_type(found[name]) for name in names}
+                types[name].add(type(value))
+                if type(value) is int and abs(value) > widest[name]:
+                    widest[name] = abs(value)
+        names = dict.fromkeys([*self._columns, *types])
+        return {name: _common_type(types[name] - {NoneType}, widest[name]) for name in names}
 
     def _frame_of(self, texts: list[object], records: list[Record]) -> pl.DataFrame:
         if self._as_records:
@@ -118,7 +123,7 @@ class Source:
         columns = {}
         for name, kind in self._types.items():
             values = [record.get(name) for record in records]
-            column = _texts(values) if kind is pl.String else pl.Series(values, dtype=kind)
+            column = _texts(values) if kind is str else pl.Series(values, dtype=_NOT_TEXT[kind])
             columns[storable(self._renamed.get(name, name))] = column
         return pl.DataFrame(columns | {TEXT: _texts(texts)})
 
