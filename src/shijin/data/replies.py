@@ -1,6 +1,6 @@
 """Read a table of replies or labels that were made elsewhere."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -12,6 +12,7 @@ from shijin.data.table import Reader, Row
 from shijin.data.variants import link_variants
 from shijin.options import TableOptions
 from shijin.records import Case, Reply, Rubric, Status
+from shijin.store.sampled import ITEM_ID
 from shijin.text.display import unshield_formula
 from shijin.text.reasoning import read_reply
 
@@ -30,6 +31,8 @@ _FIELDS = (
     "reason",
     "first_bad_turn",
 )
+DIMENSION_COLUMN = "label: "
+"""With a dimension's name, the heading of its column in a sheet."""
 _NO_TEXT = Reply("no_text")
 # Columns that `export` adds, under the names that they get when read as tags.
 _EXPORT_ONLY = ("input_detail", "input_tier", "input_score")
@@ -54,6 +57,8 @@ class ImportedFile(NamedTuple):
     settings: Mapping[str, Any] = {}
     """The decoding that the replies were made with, if the file says."""
     warning: str = ""
+    sheet: Sequence[Row] = ()
+    """The rows of a sheet from `review`, which name no case. There are then no items."""
 
 
 def _undo_export(row: Row, is_csv: bool) -> Row:
@@ -68,6 +73,25 @@ def _undo_export(row: Row, is_csv: bool) -> Row:
         fields = {field: unshield_formula(cell) for field, cell in fields.items()}
         tags = {unshield_formula(tag): unshield_formula(cell) for tag, cell in tags.items()}
     return row._replace(fields=fields, tags=tags)
+
+
+def dimension_columns(row: Row, dimensions: Collection[str]) -> dict[str, str]:
+    """The dimension that each of the row's filled columns is named after."""
+    names = {plain(prefix + name): name for name in dimensions for prefix in ("", DIMENSION_COLUMN)}
+    return {tag: names[plain(tag)] for tag in row.tags if plain(tag) in names}
+
+
+def _by_dimension(row: Row, dimensions: Collection[str]) -> Iterator[Row]:
+    """A row for each label, from a `dimension` column or from a column for each dimension."""
+    columns = dimension_columns(row, dimensions)
+    named = next((tag for tag in row.tags if plain(tag) in ("dimension", "维度")), "")
+    tags = {tag: value for tag, value in row.tags.items() if tag not in columns and tag != named}
+    for tag, name in columns.items():
+        yield row._replace(fields=row.fields | {"dimension": name, "label": row.tags[tag]}, tags=tags)
+    if not columns or row.value("label"):
+        written = row.tags.get(named, "")
+        name = next((name for name in dimensions if plain(name) == plain(written)), written)
+        yield row._replace(fields=row.fields | {"dimension": name}, tags=tags)
 
 
 def _replies(row: Row, dialogue: Dialogue) -> tuple[Reply, ...]:
@@ -117,9 +141,16 @@ def _on_its_track(row: Row, case: Case) -> Case:
     return replace(case, track="multi") if has_mechanism and not row.value("track") else case
 
 
-def read_reply_table(path: Path, options: TableOptions) -> ImportedFile:
-    table = Reader(_FIELDS, ("reply", "label", "replies", "turns"), options).read(path)
+def read_reply_table(path: Path, options: TableOptions, dimensions: Collection[str] = ()) -> ImportedFile:
+    """Without `dimensions`, a column named `dimension` is a tag like any other."""
+    required = ("reply", "label", "replies", "turns", *(["id"] if dimensions else []))
+    table = Reader(_FIELDS, required, options).read(path)
+    if any(ITEM_ID.fullmatch(row.value("id").lower()) for row in table.rows):
+        # The worksheet with the rubric has no ids.
+        return ImportedFile([], table.sha256, sheet=[row for row in table.rows if "id" in row.fields])
     rows = [_undo_export(row, path.suffix.lower() in (".csv", ".tsv")) for row in table.rows]
+    if dimensions:
+        rows = [part for row in rows for part in _by_dimension(row, dimensions)]
     dialogues = [read_dialogue(row) for row in rows]
     cases, has_prompts = [], any(dialogue.turns for dialogue in dialogues)
     for row, dialogue in zip(rows, dialogues, strict=True):
@@ -128,7 +159,10 @@ def read_reply_table(path: Path, options: TableOptions) -> ImportedFile:
         if not (dialogue.turns or row.value("id") or (row.value("seed") and row.value("form"))):
             raise row.error("it has neither an id nor a prompt, so nothing says which case it is.")
         cases.append(_on_its_track(row, build_case(row, dialogue)))
-    owners = [(row.value("model"), _repeat(row), row.value("rater"), row.value("rubric")) for row in rows]
+    owners = [
+        (row.value("model"), _repeat(row), row.value("rater"), row.value("rubric"), row.value("dimension"))
+        for row in rows
+    ]
     cases = link_variants(settle_ids(rows, cases, owners))
     imported = [
         ImportedRow(row, case, owner[1], _replies(row, dialogue))

@@ -46,6 +46,12 @@ def _checked(place: object, rubric: Rubric) -> Rubric:
         )
     if rubric.zh and rubric.zh.labels.keys() != rubric.labels.keys():
         raise InputError(f"{place}: [zh.labels] must have the same labels as [labels].")
+    if rubric.zh and rubric.zh.dimensions.keys() != rubric.dimensions.keys():
+        raise InputError(f"{place}: [zh.dimensions] must have the same names as [dimensions].")
+    if rubric.dimensions and not rubric.scored:
+        raise InputError(f"{place}: [dimensions] are for scored rubrics.")
+    if len({_plain(name) for name in rubric.dimensions} - {""}) < len(rubric.dimensions):
+        raise InputError(f"{place}: each dimension needs a name of its own.")
     if rubric.asks_first_bad_turn and not rubric.scored:
         raise InputError(f"{place}: asks_first_bad_turn is for scored rubrics.")
     if "reply" not in rubric.sees:

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from shijin.data import write_table
 from shijin.judges import is_understood
-from shijin.records import Transcript
+from shijin.records import Rater, Transcript
 from shijin.store import Entry, Store
 
 _CASE_COLUMNS = ("track", "expected", "answer", "cluster", "seed", "system")
@@ -46,8 +46,17 @@ def _exchange(transcript: Transcript) -> dict[str, object]:
     }
 
 
+def _dimensions(rater: Rater) -> list[str]:
+    return list(dict.fromkeys(name for rubric in rater.rubrics.values() for name in rubric.dimensions))
+
+
 def _rows(store: Store, entries: Sequence[Entry], columns: Sequence[str]) -> Iterator[list[object]]:
-    raters = [(rater, store.verdicts(key, rater, entries)) for key, rater in store.raters().items()]
+    raters = [
+        (rater, dimension, store.verdicts(key, rater, entries, dimension))
+        for key, rater in store.raters().items()
+        for dimension in ["", *_dimensions(rater)]
+    ]
+    has_dimensions = any(dimension for _, dimension, _ in raters)
     for entry in entries:
         case = entry.case
         row = {
@@ -61,14 +70,16 @@ def _rows(store: Store, entries: Sequence[Entry], columns: Sequence[str]) -> Ite
         transcript = store.transcript(entry)
         row |= {column: getattr(case, column) for column in _CASE_COLUMNS} | case.tags | _exchange(transcript)
         row |= {"unchanged": case.is_unchanged, "understood": is_understood(transcript)}
+        if has_dimensions:
+            row["input_dimension"] = row.pop("dimension", row.get("input_dimension"))
         ratings: list[dict[str, object]] = []
-        for rater, verdicts in raters:
+        for rater, dimension, verdicts in raters:
             verdict, rubric = verdicts.get(entry.key), rater.rubric_for(case)
             if rubric and (verdict or not rater.source.imported):
                 score = (
                     int(verdict.label) if rubric.scored and verdict and verdict.label is not None else None
                 )
-                given = asdict(verdict) if verdict else {}
+                given = (asdict(verdict) if verdict else {}) | ({"dimension": dimension} if dimension else {})
                 ratings.append({"rater": rater.name, "rubric": rubric.name, "score": score, **given})
         for rating in ratings or [{}]:
             yield [rating.get(column, row.get(column)) for column in columns]
@@ -84,5 +95,8 @@ def export_run(store: Store, path: Path) -> None:
         columns.append("unchanged")
     if any(case.answer for case in cases):
         columns.append("understood")
-    columns += dict.fromkeys(tag for case in cases for tag in case.tags)
+    if any(map(_dimensions, store.raters().values())):
+        columns.insert(columns.index("label"), "dimension")
+    tags = (tag for case in cases for tag in case.tags)
+    columns += dict.fromkeys(f"input_{tag}" if tag in columns else tag for tag in tags)
     write_table(path, columns, _rows(store, entries, columns))

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from shijin.data import ImportedRow, read_replies
+from shijin.data import ImportedFile, ImportedRow, read_replies
+from shijin.data.replies import read_reply_table
 from shijin.errors import InputError, some
 from shijin.judges import read_label, read_turn
 from shijin.options import ImportOptions
@@ -14,6 +15,7 @@ from shijin.presets import preset
 from shijin.records import UNFINISHED, Case, Rater, Reply, Source, Verdict
 from shijin.runner.raters import Rubrics, keep_rubrics, new_rater, register_rater, rubrics_of
 from shijin.runner.register import note_command
+from shijin.runner.sheets import import_sheet
 from shijin.store import Entry, Store
 
 log = logging.getLogger("shijin")
@@ -50,7 +52,7 @@ class Importer:
         self._source = Source(
             human=options.get("human", False), random_sample=options.get("random_sample", False)
         )
-        self._raters: dict[str, tuple[int, Rater, dict[str, str], dict[int, Verdict]]] = {}
+        self._raters: dict[tuple[str, str], tuple[int, Rater, dict[str, str], dict[int, Verdict]]] = {}
 
     def _model_for_all(self, path: Path, items: Sequence[ImportedRow]) -> str:
         """The model of the rows that name none."""
@@ -138,11 +140,18 @@ class Importer:
             or item.row.value("rater")
             or ("human" if self._source.human else "imported")
         )
-        if name not in self._raters:
+        dimension = item.row.value("dimension")
+        if (name, dimension) not in self._raters:
             key, rater = register_rater(self._store, new_rater(name, self._source, self._rubrics))
-            self._raters[name] = key, rater, rater.versions, self._store.verdicts(key, rater, entries)
-        key, rater, versions, verdicts = self._raters[name]
+            verdicts = self._store.verdicts(key, rater, entries, dimension)
+            self._raters[name, dimension] = key, rater, rater.versions, verdicts
+        key, rater, versions, verdicts = self._raters[name, dimension]
         rubric, written = rater.rubrics[entry.case.kind], item.row.value("label")
+        if dimension not in (rubric.dimensions or [""]):
+            raise item.row.error(
+                f"the dimension is {dimension[:40]!r}, and the rubric {rubric.name} has "
+                f"{', '.join(rubric.dimensions) or 'none'}."
+            )
         label = read_label(rubric, written)
         if label is None:
             raise item.row.error(
@@ -151,14 +160,14 @@ class Importer:
             )
         if entry.status in UNFINISHED:
             raise item.row.error(f"it has a label, but {entry.case.id!r} has no reply ({entry.status}).")
-        if (stored := verdicts.get(entry.key)) and stored.label != label:
+        if (stored := verdicts.get(entry.key)) and stored.label not in (None, label):
             raise item.row.error(
                 f"{name} has already labelled {entry.case.id!r} as {stored.label}, not {label}. To keep "
                 "both, use another --rater."
             )
         turn = read_turn(item.row.value("first_bad_turn"), label, len(entry.case.turns))
         verdicts[entry.key] = Verdict(label, item.row.fields.get("reason", ""), "import", turn)
-        self._store.save_verdict(entry.key, key, versions[entry.case.kind], verdicts[entry.key])
+        self._store.save_verdict(entry.key, key, versions[entry.case.kind], verdicts[entry.key], dimension)
 
     def add(self, path: Path, items: Sequence[ImportedRow]) -> str:
         """Gives the first row's model."""
@@ -177,8 +186,28 @@ class Importer:
         return identities[0][1]
 
 
+def _note_import(store: Store, path: Path, file: ImportedFile, model: str) -> None:
+    described = {
+        "name": path.name,
+        "sha256": file.sha256,
+        "rows": len(file.items or file.sheet),
+        "paper": file.paper,
+        "model": model,
+        "settings": file.settings,
+        "rubric_hash": file.rubric and file.rubric.version,
+    }
+    store.save_fact("import", file.sha256, described)
+
+
 def _import_file(store: Store, path: Path, options: ImportOptions) -> None:
-    file = read_replies(path, options)
+    dimensions = [
+        name for one in rubrics_of(store, options.get("rubric")).values() for name in one.dimensions
+    ]
+    file = read_reply_table(path, options, dimensions) if dimensions else read_replies(path, options)
+    if file.sheet:
+        import_sheet(store, path, file.sheet, options)
+        _note_import(store, path, file, "")
+        return
     if not any(item.has_text or item.row.value("label") for item in file.items):
         raise InputError(
             f"{path}: it has no replies and no labels. Name their column with --column reply=NAME or "
@@ -186,18 +215,7 @@ def _import_file(store: Store, path: Path, options: ImportOptions) -> None:
         )
     rubrics = rubrics_of(store, options.get("rubric"), preset(file.paper or options.get("preset")).rubric)
     model = Importer(store, rubrics, options).add(path, file.items)
-    described = {
-        "name": path.name,
-        "sha256": file.sha256,
-        "rows": len(file.items),
-        "paper": file.paper,
-        "model": model,
-    }
-    store.save_fact(
-        "import",
-        file.sha256,
-        described | {"settings": file.settings, "rubric_hash": file.rubric and file.rubric.version},
-    )
+    _note_import(store, path, file, model)
     if file.warning:
         log.warning("%s", file.warning)
         store.save_fact("warning", file.warning, model)

@@ -44,6 +44,15 @@ def new_rater(name: str, source: Source, rubrics: Rubrics) -> Rater:
     return Rater(name, source, {**rubrics, "control": control})
 
 
+def asks_the_same(one: Rubric, other: Rubric) -> bool:
+    """Whether the two differ in no more than their wording."""
+    return (one.name, one.labels.keys(), one.dimensions.keys()) == (
+        other.name,
+        other.labels.keys(),
+        other.dimensions.keys(),
+    )
+
+
 def _is_namesake(old: Rater, new: Rater) -> bool:
     shared = old.rubrics.keys() & new.rubrics.keys()
     return old.name == new.name and all(old.rubrics[kind].name == new.rubrics[kind].name for kind in shared)
@@ -67,9 +76,7 @@ def register_rater(store: Store, rater: Rater, allow_new_url: bool = False) -> t
         if earlier[kind].version != rater.rubrics[kind].version
     ]
     others = (namesakes.keys() & current.keys()) - {key}
-    if rater.source.imported and all(
-        earlier[kind].labels.keys() == rater.rubrics[kind].labels.keys() for kind in changed
-    ):
+    if rater.source.imported and all(asks_the_same(earlier[kind], rater.rubrics[kind]) for kind in changed):
         # Labels from elsewhere were not made with our wording, so rewording does not touch them.
         rater, changed = replace(rater, rubrics=rater.rubrics | {kind: earlier[kind] for kind in changed}), []
     if (changed or others) and any(
@@ -109,6 +116,12 @@ def register_judge(
     """`judge` is a model, a detector, "rules", or None for the rubric's default."""
     if isinstance(judge, DetectorSpec):
         rubrics = dict.fromkeys(rubrics, load_rubric("toxicity"))
+    if for_people := next((rubric.name for rubric in rubrics.values() if rubric.dimensions), None):
+        advice = "People label it with: shijin review DIR --rubric RUBRIC"
+        if judge:
+            raise InputError(f"The rubric {for_people} has dimensions, which no judge can give. {advice}")
+        log.warning("The rubric %s has dimensions, so the replies stay unjudged. %s", for_people, advice)
+        return register_rater(store, new_rater("rules", RULES, {}))
     if isinstance(judge, ModelSpec | DetectorSpec):
         return register_rater(store, new_rater(judge.name, judge.source, rubrics), allow_new_url)
     if harder := next((rubric.name for rubric in rubrics.values() if not _is_refusal(rubric)), None):

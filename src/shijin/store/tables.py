@@ -93,7 +93,10 @@ class Store:
 
     def add_transcripts(self, identities: Iterable[tuple[str, str, int]]) -> None:
         """Each is a case id, a model and a repeat. Those already stored are left as they are."""
-        self.database.executemany("INSERT OR IGNORE INTO transcripts VALUES (NULL, ?, ?, ?)", identities)
+        # SQLite would reuse a deleted key, and so put a new transcript into a sample drawn before it.
+        sampled = int(self.facts("sample").get("review", {}).get("last_key", 0))
+        key = f"max(coalesce((SELECT max(key) FROM transcripts), 0), {sampled}) + 1" if sampled else "NULL"
+        self.database.executemany(f"INSERT OR IGNORE INTO transcripts VALUES ({key}, ?, ?, ?)", identities)
 
     def identities(self) -> Iterator[tuple[str, str]]:
         """The case id and model of each transcript."""
