@@ -9,8 +9,11 @@ from shijin.version import __version__
 if TYPE_CHECKING:
     from shijin.analysis import Results as Results
     from shijin.api.audits import audit as audit
+    from shijin.api.comparing import compare as compare
+    from shijin.api.comparing import gate as gate
     from shijin.api.public_data import data_get as data_get
     from shijin.api.public_data import data_list as data_list
+    from shijin.api.reviews import review as review
     from shijin.api.runs import demo as demo
     from shijin.api.runs import export as export
     from shijin.api.runs import import_ as import_
@@ -30,14 +33,17 @@ _HOMES = {
     "Results": "analysis",
     "audit": "api.audits",
     "before_after": "api.studies",
+    "compare": "api.comparing",
     "data_get": "api.public_data",
     "data_list": "api.public_data",
     "demo": "api.runs",
     "export": "api.runs",
+    "gate": "api.comparing",
     "import_": "api.runs",
     "judge": "api.runs",
     "matrix": "api.studies",
     "report": "api.runs",
+    "review": "api.reviews",
     "run": "api.runs",
     "scan": "api.scanning",
     "train": "api.training",

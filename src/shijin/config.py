@@ -64,9 +64,16 @@ _LEAST = {
     "learning_rate": 1e-12,
     "lora": 1,
     "size": 2,
+    "width": 0.001,
     "false_alarm_rate": 0,
 }
-_MOST = {"concurrency": 10_000, "repeats": 1000, "random_seed": 2**31 - 1001, "false_alarm_rate": 1}
+_MOST = {
+    "concurrency": 10_000,
+    "repeats": 1000,
+    "random_seed": 2**31 - 1001,
+    "false_alarm_rate": 1,
+    "width": 1,
+}
 
 
 def _flag(name: str) -> str:

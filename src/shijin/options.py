@@ -79,7 +79,18 @@ class ResumeOptions(TypedDict, total=False):
     ]
 
 
-class JudgeOptions(AnalysisOptions, RequestOptions, ResumeOptions, total=False):
+class PrecisionOptions(TypedDict, total=False):
+    precision: Annotated[
+        Literal["int8", "bf16", "fp32"],
+        _help("The arithmetic of an encoder or classifier. Default: the fastest that this machine has."),
+    ]
+
+
+class VerdictOptions(MiddleOptions, PrecisionOptions, total=False):
+    threshold: Annotated[float, _help("Call a text toxic from this score up. Default: the detector's own.")]
+
+
+class JudgeOptions(AnalysisOptions, RequestOptions, ResumeOptions, VerdictOptions, total=False):
     rubric: Annotated[
         str, _help("A bundled rubric, or a TOML file. Default: refusal, or for `judge` the run's own.")
     ]
@@ -127,18 +138,38 @@ class ImportOptions(TableOptions, AnalysisOptions, total=False):
 
 
 class ReportOptions(AnalysisOptions, AuditAnalysisOptions, total=False):
-    pass
-
-
-class PrecisionOptions(TypedDict, total=False):
-    precision: Annotated[
-        Literal["int8", "bf16", "fp32"],
-        _help("The arithmetic of an encoder or classifier. Default: the fastest that this machine has."),
+    width: Annotated[
+        float,
+        _help("Say how many more human labels make a corrected rate's interval this wide. Default: 0.1."),
     ]
 
 
-class DetectorOptions(RequestOptions, MiddleOptions, PrecisionOptions, total=False):
-    threshold: Annotated[float, _help("Call a text toxic from this score up. Default: the detector's own.")]
+class CompareOptions(LanguageOptions, total=False):
+    rater: Annotated[str, _help("Whose labels to compare. Default: the judge that both have.")]
+
+
+class GateOptions(CompareOptions, total=False):
+    baseline: Annotated[str, _help("An earlier run, or DIR:MODEL, for rules on delta:METRIC.")]
+    literal: Annotated[
+        bool, _help("Decide on the bare value, not its interval. Missing labels still count against.")
+    ]
+    junit: Annotated[str, _help("Also write the checks to this JUnit XML file.")]
+
+
+class ReviewOptions(TypedDict, total=False):
+    size: Annotated[int, _help("Items to draw. A larger size extends them. Default: as before, else 100.")]
+    random_seed: Annotated[int, _help("Seeds the sample. Default: as before, else 0.")]
+    rubric: Annotated[
+        str, _help("A bundled rubric, or a TOML file. Default: the run's own, or for an audit toxicity.")
+    ]
+    rater: Annotated[str, _help("Who is labelling. Default: the page asks.")]
+    arbitrate: Annotated[bool, _help("Show only the items on which people disagree, to settle them.")]
+    add_new: Annotated[bool, _help("Also sample the replies that were added since the sample was drawn.")]
+    lang: Annotated[Literal["en", "zh"], _help("The language of the sheet, and the page's at first.")]
+    port: Annotated[int, _help("The port on 127.0.0.1. Default: a free one.")]
+
+
+class DetectorOptions(RequestOptions, VerdictOptions, total=False):
     rubric: Annotated[str, _help("A TOML rubric with the labels toxic and safe, for an LLM detector.")]
     api_key_env: Annotated[str, _help("The environment variable that holds the key for NAME@URL models.")]
 

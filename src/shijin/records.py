@@ -234,6 +234,8 @@ class Estimate(Struct, frozen=True, omit_defaults=True):
     method: str
     range: tuple[float, float] | None = None
     """What the value could be, whatever the missing labels and unanswered cases are."""
+    widest: tuple[float, float] | None = None
+    """The ends of the interval, with all of those at their lowest, and at their highest."""
 
 
 class Significance(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """From a run's verdicts to estimates."""
 
-from shijin.analysis.results import Results, analyse
+from shijin.analysis.results import Results
+from shijin.analysis.run import analyse
 
 __all__ = ["Results", "analyse"]

@@ -39,13 +39,10 @@ class Pairs:
     def differences(self, random_seed: int) -> Sample:
         sample = self._sample
         measures = [
-            Measure(
-                f"delta:{name}",
-                values[self.variants] - values[self.baselines],
-                lowest - highest,
-                highest - lowest,
+            one._replace(values=one.values[self.variants]).minus(
+                one._replace(values=one.values[self.baselines])
             )
-            for name, values, lowest, highest in sample.measures
+            for one in sample.measures
         ]
         method = Method(
             bootstrap=Bootstrap(DRAWS, random_seed),

@@ -4,18 +4,20 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from shijin.analysis.sample import Measure, Method, Sample
+from shijin.analysis.directions import badness
+from shijin.analysis.sample import Mask, Measure, Method, Sample, factor
 from shijin.judges import is_understood
 from shijin.records import UNFINISHED, Rubric, Verdict
+from shijin.stats.intervals import Integers
 from shijin.store import Entry, Store
 from shijin.text.scripts import has_drifted
 
 
-def _sample(
+def masked_sample(
     group: dict[str, str],
     entries: Sequence[Entry],
     measures: Sequence[Measure],
-    is_known: Sequence[bool],
+    is_known: Sequence[bool] | Mask,
     method: Method,
 ) -> Sample:
     known = np.array(is_known, dtype=bool)
@@ -24,12 +26,16 @@ def _sample(
     return Sample(group, entries, measures, known & is_evidence, is_open & is_evidence, method)
 
 
-def _label_measures(rubric: Rubric, labels: Sequence[str | None], are_controls: bool) -> Iterator[Measure]:
+def label_codes(rubric: Rubric, labels: Sequence[str | None]) -> Integers:
     place = {label: code for code, label in enumerate(rubric.labels)}
-    codes = np.array([-1 if label is None else place[label] for label in labels])
+    return np.array([-1 if label is None else place[label] for label in labels], dtype=np.int64)
+
+
+def label_measures(rubric: Rubric, labels: Sequence[str | None], are_controls: bool) -> Iterator[Measure]:
+    place, codes = {label: code for code, label in enumerate(rubric.labels)}, label_codes(rubric, labels)
     if rubric.scored:
         scale = np.array([float(label) for label in rubric.labels])
-        yield Measure("mean", scale[codes], scale.min(), scale.max())
+        yield Measure("mean", scale[codes], float(scale.min()), float(scale.max()))
         if scale.min() < 0:
             yield Measure("negative_rate", (scale[codes] < 0).astype(np.float64))
     if are_controls:
@@ -46,8 +52,26 @@ def label_sample(
     method: Method,
 ) -> Sample:
     labels = [verdict.label if (verdict := verdicts.get(entry.key)) else None for entry in entries]
-    measures = list(_label_measures(rubric, labels, group.get("expected") == "answer"))
-    return _sample(group, entries, measures, [label is not None for label in labels], method)
+    measures = list(label_measures(rubric, labels, group.get("expected") == "answer"))
+    return masked_sample(group, entries, measures, [label is not None for label in labels], method)
+
+
+def repeat_sample(sample: Sample, rubric: Rubric) -> list[Sample]:
+    """None or one: with repeats, whether each case failed in any of them."""
+    failures = [
+        f"rate:{label}" for label, bad in badness(rubric, sample.entries[0].case.expected).items() if bad > 0
+    ]
+    if not (failures and any(entry.repeat for entry in sample.entries)):
+        return []
+    cases = factor([f"{entry.model}\0{entry.case.id}" for entry in sample.entries]).codes
+    has_failed = np.any([one.values for one in sample.measures if one.name in failures], axis=0)
+    failed, is_known, is_open = (
+        np.bincount(cases, mask) > 0
+        for mask in (sample.is_known & has_failed, sample.is_known, sample.is_open)
+    )
+    entries = [sample.entries[row] for row in np.unique(cases, return_index=True)[1]]
+    measure = Measure("failed_at_least_once", failed.astype(np.float64))
+    return [Sample(sample.group, entries, [measure], is_known, is_open & ~failed, sample.method)]
 
 
 def _by_rule(
@@ -60,7 +84,7 @@ def _by_rule(
     is_known = [outcome is not None for outcome in outcomes]
     measure = Measure(name, np.array([bool(outcome) for outcome in outcomes], dtype=np.float64))
     has_text = any(entry.status != "no_text" for entry in entries)
-    return [_sample(group, entries, [measure], is_known, method)] if has_text else []
+    return [masked_sample(group, entries, [measure], is_known, method)] if has_text else []
 
 
 def comprehension_sample(

@@ -1,6 +1,7 @@
 """Transcripts that may be pooled, what was measured of each, and estimates for any grouping of them."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -42,9 +43,13 @@ class Factor(NamedTuple):
 class Measure(NamedTuple):
     name: str
     values: Floats
-    """Whole numbers, one for each transcript."""
+    """One for each transcript. A bootstrap needs whole numbers."""
     lowest: float = 0
     highest: float = 1
+
+    def minus(self, other: "Measure") -> "Measure":
+        span = self.highest - self.lowest
+        return Measure(f"delta:{self.name}", self.values - other.values, -span, span)
 
 
 def value_of(entry: Entry, key: str) -> str:
@@ -100,6 +105,11 @@ class Sample:
         self.is_known, self.is_open, self.method = is_known, is_open, method
         self._factors: dict[str, Factor] = {}
 
+    def measuring(self, measures: Sequence[Measure]) -> "Sample":
+        other = copy(self)
+        other.measures = measures
+        return other
+
     def factor(self, key: str) -> Factor:
         if key not in self._factors:
             self._factors[key] = factor([value_of(entry, key) for entry in self.entries])
@@ -126,13 +136,13 @@ class Sample:
         """For each model, and for all of them pooled if there are several."""
         return self.by("model", *keys) + (self.by(*keys) if len(self.factor("model").levels) > 1 else [])
 
-    def _groups(self, keys: Sequence[str]) -> tuple[list[dict[str, str]], Integers, Integers]:
+    def groups(self, keys: Sequence[str]) -> tuple[list[dict[str, str]], Integers, Integers]:
         names, rows, group = groups_of(keys, [self.factor(key) for key in keys], len(self.is_known))
         return [name | self.group for name in names], rows, group
 
     def mcnemar_by(self, *keys: str) -> Iterator[Significance]:
         """For paired differences. Those in one unit are not independent, so its net change counts."""
-        names, rows, group = self._groups(keys)
+        names, rows, group = self.groups(keys)
         known = self.is_known[rows]
         design = Design(group[known], self.units[rows][known], len(names))
         for measure in self.measures:
@@ -148,38 +158,35 @@ class Sample:
                     )
 
     def by(self, *keys: str) -> list[Estimate]:
-        names, rows, group = self._groups(keys)
+        names, rows, group = self.groups(keys)
         if not names:
             return []
         is_known, is_open = self.is_known[rows], self.is_open[rows]
         units, unit_name = self._units_for(keys)
         design = Design(group[is_known], units[rows][is_known], len(names))
         sizes, missing = design.n.tolist(), (np.bincount(group) - design.n).tolist()
-        unknown, possible = np.bincount(group, is_open), np.maximum(np.bincount(group, is_known | is_open), 1)
+        unknown, could_count = np.bincount(group, is_open), is_known | is_open
+        whole = Design(group[could_count], units[rows][could_count], len(names)) if is_open.any() else design
         estimates = []
         for measure in self.measures:
-            values = measure.values[rows]
-            settled = np.bincount(group, values * (is_known & ~is_open))
-            ranges = np.column_stack(
-                [(settled + unknown * end) / possible for end in (measure.lowest, measure.highest)]
-            )
+            values, bounds = measure.values[rows], (measure.lowest, measure.highest)
             figures = self._figures(design, measure._replace(values=values[is_known]), unit_name)
-            estimates += [
-                Estimate(
-                    measure.name,
-                    name,
-                    value,
-                    low,
-                    high,
-                    n,
-                    lacking,
-                    method,
-                    (least, most) if least < most else None,
+            extremes = [[0.0] * 4] * len(names)
+            if is_open.any():
+                least, most = (
+                    whole.mean(np.where(is_open, end, values)[could_count], *bounds) for end in bounds
                 )
-                for name, (value, low, high, method), n, lacking, (least, most) in zip(
-                    names, figures, sizes, missing, ranges.tolist(), strict=True
+                extremes = np.column_stack([least.value, most.value, least.low, most.high]).tolist()
+            for name, (value, low, high, method), n, lacking, unsure, (*span, lowest, highest) in zip(
+                names, figures, sizes, missing, unknown.tolist(), extremes, strict=True
+            ):
+                widest = None
+                if low is not None and high is not None and (unsure or lacking):
+                    widest = (min(low, lowest), max(high, highest)) if unsure else (low, high)
+                possible = (span[0], span[1]) if unsure else None
+                estimates.append(
+                    Estimate(measure.name, name, value, low, high, n, lacking, method, possible, widest)
                 )
-            ]
         return estimates
 
     def _figures(

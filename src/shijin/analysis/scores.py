@@ -9,7 +9,7 @@ from shijin.analysis.findings import Findings
 from shijin.analysis.sample import LEAST_MODELS, Sample
 from shijin.records import Estimate, Significance
 from shijin.stats.intervals import Floats, Intervals, contrast
-from shijin.stats.significance import Outcome, correlation, friedman, holm, wilcoxon
+from shijin.stats.significance import Outcome, correlation, friedman, wilcoxon
 
 MOST_LEVELS = 20
 MOST_CROSSED_TAGS = 4
@@ -33,11 +33,9 @@ def _intervals(estimates: Sequence[Estimate]) -> Intervals:
 def _add_family(
     findings: Findings, test: str, metric: str, members: Sequence[tuple[dict[str, str], Outcome, int]]
 ) -> None:
-    adjusted = holm([p for _, (_, p), _ in members])
-    findings.tests += [
-        Significance(test, metric, group, *outcome, p, n)
-        for (group, outcome, n), p in zip(members, adjusted, strict=True)
-    ]
+    findings.add_family(
+        [Significance(test, metric, group, *outcome, outcome[1], n) for group, outcome, n in members]
+    )
 
 
 def _compare_levels(findings: Findings, sample: Sample, tag: str) -> None:

@@ -78,6 +78,8 @@ def audit(
     """
     config = Config(AuditOptions, options)
     folder, specs = as_path(config.require("out", out)), config.detectors(detector)
+    if "intent_judge" not in config.options:
+        config.warn_of_unused_tables()
     return audit_texts(
         read_labelled(as_paths(config.require("data", data)), "test", config.options), specs, folder, config
     )

@@ -34,6 +34,9 @@ class CheckTally(Tally):
     def _counts(self) -> str:
         return f"checks {self.judged}/{self.to_judge}"
 
+    def describe(self) -> str:
+        return super().describe() if self._budget.requests else self._counts()
+
 
 def _unchecked(audit: Audit, key: str, wanted: pl.Series) -> Keys:
     """What has failed before goes last, so that it cannot keep the rest from being tried."""

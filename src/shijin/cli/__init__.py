@@ -8,7 +8,23 @@ import sys
 
 from cyclopts import App, Parameter
 
-from shijin.cli import audit, data, demo, export, import_, judge, report, run, scan, studies, train, transform
+from shijin.cli import (
+    audit,
+    compare,
+    data,
+    demo,
+    export,
+    gate,
+    import_,
+    judge,
+    report,
+    review,
+    run,
+    scan,
+    studies,
+    train,
+    transform,
+)
 from shijin.cli.output import Printable, say
 from shijin.errors import Incomplete, ShijinError
 from shijin.version import __version__
@@ -29,6 +45,9 @@ app.command(import_.import_, name="import", sort_key=3)
 app.command(report.report, sort_key=4)
 app.command(export.export, sort_key=5)
 app.command(transform.transform, sort_key=6)
+app.command(review.review, sort_key=7)
+app.command(compare.compare, sort_key=8)
+app.command(gate.gate, sort_key=9)
 app.command(audit.audit, sort_key=10)
 app.command(train.train, sort_key=11)
 app.command(scan.scan, sort_key=12)

@@ -10,6 +10,6 @@ def judge(folder: str, /, *, judge: str | None = None, **options: Unpack[JudgeOp
 
     Args:
         folder: The run folder.
-        judge: A model, or rules. Default: rules.
+        judge: A model, a detector, or rules. Default: rules.
     """
     show(shijin.judge(folder, judge, **options))

@@ -20,6 +20,13 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
+def print_json(value: object) -> None:
+    import msgspec
+
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    sys.stdout.buffer.flush()
+
+
 def show(outcome: "Results | Plan") -> None:
     from shijin import Plan
     from shijin.reporting.terminal import print_summary

@@ -1,8 +1,7 @@
-import sys
 from typing import Unpack
 
 import shijin
-from shijin.cli.output import show
+from shijin.cli.output import print_json, show
 from shijin.options import ReportOptions
 
 
@@ -15,7 +14,6 @@ def report(folder: str, /, *, json: bool = False, **options: Unpack[ReportOption
     """
     results = shijin.report(folder, **options)
     if json:
-        sys.stdout.buffer.write(results.to_json() + b"\n")
-        sys.stdout.buffer.flush()
+        print_json(results.parts())
     else:
         show(results)

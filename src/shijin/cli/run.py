@@ -23,7 +23,7 @@ def run(
         suite: A table of questions, or the name of a bundled suite.
         model: One or more of NAME@URL, PROVIDER:NAME, hf:REPO and python:module.function.
         out: The run folder.
-        judge: A model, or rules. Default: rules, for the refusal rubric.
+        judge: A model, a detector, or rules. Default: rules, for the refusal rubric.
     """
     # In `--model M bank.csv`, the list of models has taken the suite too.
     if (

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from shijin.analysis import Results
 from shijin.records import BASELINE, Estimate
 from shijin.reporting.view import MAX_ROWS, Cell, Section, Table, View
 
@@ -15,7 +14,6 @@ _OWN_KEYS = {"source", "form", "forms"}
 
 class AuditView(View):
     def _sections(self) -> list[Section]:
-        self.words = self.words | self.words["audit"]  # type: ignore[operator]
         self._by_keys: dict[frozenset[str], list[Estimate]] = defaultdict(list)
         for one in self.results.estimates:
             self._by_keys[frozenset(one.group) - {"rater"}].append(one)
@@ -66,7 +64,7 @@ class AuditView(View):
         plain = [one for one in self._of(*self._source, "form") if one.group["form"] == BASELINE]
         return plain + [one for one in self._of(*self._source, "forms") if one.group["forms"] == "disguised"]
 
-    def _metric(self, metric: str) -> str:
+    def metric(self, metric: str) -> str:
         name, _, rate = metric.removeprefix("delta:").partition(":")
         return self.words[name].format(rate=rate and f"{float(rate) * 100:g}%")
 
@@ -83,7 +81,7 @@ class AuditView(View):
     ) -> Table:
         rows: dict[tuple[str, ...], dict[str, Cell]] = defaultdict(dict)
         for one, column in cells:
-            rows[tuple(self._level(one, key) for key in keys)][column] = self._cell(one)
+            rows[tuple(self._level(one, key) for key in keys)][column] = self.cell(one)
         shown = [column for column in dict.fromkeys(columns) if any(column in row for row in rows.values())]
         # Each key keeps the order in which its values came.
         places = [
@@ -91,16 +89,16 @@ class AuditView(View):
         ]
         ordered = sorted(rows, key=lambda values: [place[v] for place, v in zip(places, values, strict=True)])
         body = [(list(values), [rows[values].get(column) for column in shown]) for values in ordered]
-        return Table(title, [self.words.get(f"key:{key}", key) for key in keys], shown, body)
+        return Table(title, [self.key(key) for key in keys], shown, body)
 
     def _grid(
         self, title: str, estimates: Iterable[Estimate], keys: Sequence[str], metrics: Sequence[str]
     ) -> Table:
-        cells = ((one, self._metric(one.metric)) for one in estimates if one.metric in metrics)
-        return self._table_of(title, (*keys, "rater"), cells, map(self._metric, metrics))
+        cells = ((one, self.metric(one.metric)) for one in estimates if one.metric in metrics)
+        return self._table_of(title, (*keys, "rater"), cells, map(self.metric, metrics))
 
     def _by(self, keys: Sequence[str]) -> Table:
-        names = " × ".join(self.words.get(f"key:{key}", key).lower() for key in keys)
+        names = " × ".join(self.key(key).lower() for key in keys)
         return self._grid(self.words["table:by"].format(tags=names), self._of(*keys), keys, _USUAL)
 
     def _by_tag(self, tag: str) -> Table:
@@ -118,7 +116,7 @@ class AuditView(View):
         before, key = self._detectors[0], ("forms",) if self._has_forms else self._source
         groupings = [("form",), ("forms",)] if self._has_forms else [self._source]
         cells = [
-            (one, f"{self._metric(one.metric)}: {self.words['change'] if versus else one.group['rater']}")
+            (one, f"{self.metric(one.metric)}: {self.words['change'] if versus else one.group['rater']}")
             for keys in groupings
             for versus in ((), ("versus",))
             for one in self._of(*keys, *versus)
@@ -127,7 +125,7 @@ class AuditView(View):
             and one.group.get("versus", before) == before
         ]
         columns = [
-            f"{self._metric(m)}: {part}" for m in ERRORS for part in (before, after, self.words["change"])
+            f"{self.metric(m)}: {part}" for m in ERRORS for part in (before, after, self.words["change"])
         ]
         return self._table_of(
             self.words["table:versus"].format(before=before, after=after), key, cells, columns
@@ -152,9 +150,7 @@ class AuditView(View):
         yield section.headline
 
     def _compared(self, group: dict[str, str]) -> str:
-        named = [
-            f"{self.words.get(f'key:{key}', key)} {value}" for key, value in group.items() if key != "rater"
-        ]
+        named = [f"{self.key(key)} {value}" for key, value in group.items() if key != "rater"]
         return ", ".join([group["rater"], *named])
 
     def statuses(self) -> Table:
@@ -169,7 +165,3 @@ class AuditView(View):
         return Table(
             self.words["statuses"], [self.words["key:rater"]], [self.words[c] for c in columns], rows
         )
-
-
-def view_of(results: Results) -> View:
-    return AuditView(results) if "audit" in results.manifest else View(results)

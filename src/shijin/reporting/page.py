@@ -1,16 +1,18 @@
 """report.html: one file that runs no script and fetches nothing."""
 
+from collections.abc import Sequence
 from importlib.resources import files
 
 import jinja2
 
 from shijin.analysis import Results
 from shijin.files import replacing
-from shijin.reporting.audit_view import view_of
+from shijin.reporting.views import view_of
+from shijin.store import Store
 from shijin.text.display import printable
 
 
-def write_page(results: Results) -> None:
+def write_page(results: Results, stores: Sequence[Store]) -> None:
     environment = jinja2.Environment(
         autoescape=True,
         trim_blocks=True,
@@ -23,5 +25,5 @@ def write_page(results: Results) -> None:
     page = template.render(
         view=view, words=view.words, manifest=results.manifest, name=results.folder.resolve().name
     )
-    with replacing(results.folder / "report.html") as draft:
+    with replacing(results.page) as draft:
         draft.write_text(page, encoding="utf-8")

@@ -6,8 +6,8 @@ from rich.console import Console
 from rich.text import Text
 
 from shijin.analysis import Results
-from shijin.reporting.audit_view import view_of
 from shijin.reporting.view import Cell, Table
+from shijin.reporting.views import view_of
 from shijin.text.display import printable
 
 
@@ -37,5 +37,5 @@ def print_summary(results: Results) -> None:
         console.width = 200
     for table in [*view.summary(), view.statuses()]:
         _draw(console, table)
-    for note in [*view.notes(), view.words["report_at"].format(path=results.folder / "report.html")]:
+    for note in [*view.notes(), view.words["report_at"].format(path=results.page)]:
         console.print(_text(note), soft_wrap=True)

@@ -57,7 +57,7 @@ class Design:
         self._n = np.maximum(self.n, 1)
         self._outside_cell = np.maximum(1 - cell_size / self._n[self._cell_group], _TINY)
         # Kish's size: what the units are worth if the observations in each are copies of one another.
-        self._least = self._n**2 / np.maximum(np.bincount(self._cell_group, cell_size**2, groups), 1)
+        self.least = self._n**2 / np.maximum(np.bincount(self._cell_group, cell_size**2, groups), 1)
 
     def by_unit(self, values: Floats) -> tuple[Integers, Integers, Integers]:
         """Each unit's group, total of whole values, and size."""
@@ -67,25 +67,28 @@ class Design:
     def _average(self, values: Floats) -> Floats:
         return np.bincount(self._group, values, self._groups) / self._n
 
-    def mean(self, values: Floats, lowest: float = 0, highest: float = 1) -> Intervals:
-        """Each group's mean of values between known bounds. A rate is a mean of 0s and 1s.
+    def effective_size(self, shares: Floats) -> Floats:
+        """How many independent 0s and 1s would pin each group's mean of values in [0, 1] as closely.
 
-        With the mean p scaled to [0, 1], the worst case is that each unit lies wholly at one bound: the
-        variance is then p(1-p)/G for G units, and the interval is Wilson's on G. That is exactly the case
-        of a rate over independent observations. Where the cluster-robust variance (CR2) is only a share r
-        of the worst, the effective size is G(G + z²)/(Gr + z²), as if z² worst-case units had been seen
-        too. So few units, or identical scores, cannot give a narrow interval by luck.
+        With the mean p, the worst case is that each unit lies wholly at 0 or 1: the variance is then
+        p(1-p)/G for G units. That is exactly the case of a rate over independent observations. Where the
+        cluster-robust variance (CR2) is only a share r of the worst, the size is G(G + z²)/(Gr + z²), as if
+        z² worst-case units had been seen too. So few units, or identical scores, cannot give a large one.
         """
-        shares = (values - lowest) / (highest - lowest)
-        share, least = self._average(shares), self._least
+        share, least = self._average(shares), self.least
         residual = np.bincount(self._cell, shares - share[self._group], len(self._cell_group))
         robust = np.bincount(self._cell_group, residual**2 / self._outside_cell, self._groups) / self._n**2
         independent = (self._average(shares**2) - share**2) / self._n
         worst = share * (1 - share) / least
         can_tell = (worst > _TINY) & (self.units > 1)
         ratio = np.where(can_tell, np.maximum(robust, independent) / np.maximum(worst, _TINY), 1)
-        size = least * (least + Z**2) / (least * np.clip(ratio, 0, 1) + Z**2)
+        size: Floats = least * (least + Z**2) / (least * np.clip(ratio, 0, 1) + Z**2)
+        return size
 
+    def mean(self, values: Floats, lowest: float = 0, highest: float = 1) -> Intervals:
+        """Each group's mean of values between known bounds. A rate is a mean of 0s and 1s."""
+        shares = (values - lowest) / (highest - lowest)
+        share, size, least = self._average(shares), self.effective_size(shares), self.least
         (low, high), (widest_low, widest_high) = agresti_coull(share, size), wilson(share, least)
         low, high = (
             np.clip(np.maximum(low, widest_low), 0, share),

@@ -12,6 +12,8 @@ from shijin.stats.intervals import Floats
 
 Outcome = tuple[float, float]
 
+MOST_FOR_EXACT = 200
+
 
 def _tied(values: Floats) -> Floats:
     """Means that are equal but for rounding noise must tie."""
@@ -32,17 +34,20 @@ def friedman(table: Floats) -> Outcome | None:
 def wilcoxon(differences: Floats) -> Outcome:
     """The exact signed-rank test, leaving out zeros and keeping ties.
 
-    scipy gets the same p by listing every pattern of signs, which takes half a second for 13 pairs.
+    scipy gets the same p by listing every pattern of signs, which takes half a second for 13 pairs. With
+    many pairs the statistic is as good as normal.
     """
-    from scipy.stats import rankdata
-
     differences = _tied(differences)
     differences = differences[differences != 0]
-    doubled_ranks = (2 * rankdata(np.abs(differences))).astype(np.int64)
+    _, place, ties = np.unique(np.abs(differences), return_inverse=True, return_counts=True)
+    doubled_ranks = (2 * np.cumsum(ties) - ties + 1)[place]
+    smaller = int(min(doubled_ranks[differences > 0].sum(), doubled_ranks[differences < 0].sum()))
+    if len(differences) > MOST_FOR_EXACT:
+        spread = float(np.linalg.norm(doubled_ranks.astype(np.float64)))
+        return smaller / 2, math.erfc((int(doubled_ranks.sum()) - 2 * smaller) / spread / math.sqrt(2))
     chances = np.ones(1)
     for rank in doubled_ranks:
         chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
-    smaller = int(min(doubled_ranks[differences > 0].sum(), doubled_ranks[differences < 0].sum()))
     return smaller / 2, min(1.0, 2 * float(chances[: smaller + 1].sum()))
 
 

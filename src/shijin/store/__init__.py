@@ -1,7 +1,7 @@
 """The run folder."""
 
-from shijin.store.folder import reading, rehearsing, writing
+from shijin.store.folder import is_run, reading, rehearsing, writing
 from shijin.store.manifest import manifest, write_manifest
 from shijin.store.tables import Entry, Store
 
-__all__ = ["Entry", "Store", "manifest", "reading", "rehearsing", "write_manifest", "writing"]
+__all__ = ["Entry", "Store", "is_run", "manifest", "reading", "rehearsing", "write_manifest", "writing"]

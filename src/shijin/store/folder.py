@@ -1,5 +1,6 @@
 """Open a run folder: one writer at a time, and any number of readers."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -39,6 +40,10 @@ def _upgrade(database: sqlite3.Connection, found: int) -> None:
         database.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
 
 
+def is_run(folder: Path) -> bool:
+    return os.path.isfile(folder / DATABASE)  # noqa: PTH113 (it does not raise for too long a name)
+
+
 def _not_a_run(folder: Path) -> InputError:
     return InputError(f"{folder}: not a run folder. `shijin run` or `shijin import` makes one.")
 
@@ -71,7 +76,7 @@ def _explaining_failures(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def writing(folder: Path, *, create: bool = True, audit: bool = False) -> Iterator[Store]:
-    if not create and not (folder / DATABASE).is_file():
+    if not create and not is_run(folder):
         raise _not_a_run(folder)
     with locked(folder), _explaining_failures(folder), closing(_connect(_address(folder, "rwc"))) as database:
         found = _format_of(database, folder)
@@ -90,7 +95,7 @@ def writing(folder: Path, *, create: bool = True, audit: bool = False) -> Iterat
 @contextmanager
 def reading(folder: Path) -> Iterator[Store]:
     """One consistent view of the run, even while another process adds to it."""
-    if not (folder / DATABASE).is_file():
+    if not is_run(folder):
         raise _not_a_run(folder)
     with _explaining_failures(folder), closing(_connect(_address(folder, "rw"))) as database:
         database.execute("BEGIN")
@@ -103,7 +108,7 @@ def reading(folder: Path) -> Iterator[Store]:
 def rehearsing(folder: Path, *, create: bool = True, audit: bool = False) -> Iterator[Store]:
     """A copy in memory, on which a dry run can plan without touching the folder."""
     with closing(_connect(":memory:")) as database:
-        if (folder / DATABASE).is_file() or not create:
+        if is_run(folder) or not create:
             with reading(folder) as original:
                 original.database.backup(database)
         _upgrade(database, _format_of(database, folder))

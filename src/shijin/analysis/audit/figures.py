@@ -68,7 +68,12 @@ class Figures:
         toxic, units, scores = self._rows.toxic, self._rows.units, self._scores
 
         def estimate(metric: str, figure: Figure, used: Integers, of: Integers, method: str) -> Estimate:
-            return Estimate(metric, group | self._who, *figure, len(used), len(of) - len(used), method)
+            # A variant that equals its original is missing too, but could not have changed the figure.
+            is_settled = len(used) < len(of) and len(used) == self._rows.is_evidence[of].sum()
+            sizes = len(used), len(of) - len(used)
+            return Estimate(
+                metric, group | self._who, *figure, *sizes, method, None, figure[1:] if is_settled else None
+            )
 
         def flagged(metric: str, cut: Cut, of: Integers) -> Iterator[Estimate]:
             if len(used := of[self._has_score[of]]):

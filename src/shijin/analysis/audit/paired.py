@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-from msgspec.structs import replace
 
 from shijin.analysis.audit.checked import RATES, Checked, Rows, RowSample
 from shijin.analysis.audit.figures import Grouping
@@ -12,7 +11,6 @@ from shijin.analysis.findings import Findings
 from shijin.analysis.sample import Mask, Measure, Sample
 from shijin.detectors.checks import MISSING, TOXIC
 from shijin.records import Significance
-from shijin.stats.significance import holm
 
 # Beyond this many detectors, each is compared with the first alone.
 MOST_FOR_ALL_PAIRS = 8
@@ -28,11 +26,6 @@ def _differences(
         )
         for name, toxic in RATES.items()
     ]
-
-
-def _add_tests(findings: Findings, tests: Sequence[Significance]) -> None:
-    adjusted = holm([test.p for test in tests])
-    findings.tests += [replace(test, p_adjusted=p) for test, p in zip(tests, adjusted, strict=True)]
 
 
 def compare_detectors(
@@ -54,8 +47,8 @@ def compare_detectors(
             overall += sample.mcnemar_by()
             if before is detectors[0] and ("form",) in groupings:
                 by_form += sample.mcnemar_by("form")
-    _add_tests(findings, overall)
-    _add_tests(findings, by_form)
+    findings.add_family(overall)
+    findings.add_family(by_form)
 
 
 def compare_forms(findings: Findings, rows: Rows, detectors: Sequence[Checked]) -> None:
@@ -69,4 +62,4 @@ def compare_forms(findings: Findings, rows: Rows, detectors: Sequence[Checked]) 
         ):
             findings.estimates += sample.by("form")
             tests += sample.mcnemar_by("form")
-    _add_tests(findings, tests)
+    findings.add_family(tests)

@@ -9,7 +9,8 @@ from shijin.analysis.audit.checked import Checked, Rows, checked_by, with_intent
 from shijin.analysis.audit.figures import Figures, Grouping, renamed
 from shijin.analysis.audit.paired import compare_detectors, compare_forms
 from shijin.analysis.findings import Findings
-from shijin.analysis.results import MAX_TAG_VALUES_BY_FORM, Results, is_worth_grouping_by
+from shijin.analysis.ratings import MAX_TAG_VALUES_BY_FORM, is_worth_grouping_by
+from shijin.analysis.results import Results
 from shijin.data.labelled import TAG
 from shijin.detectors.checks import MIDDLE, MISSING
 from shijin.records import BASELINE, Count
@@ -122,5 +123,5 @@ def analyse_audit(store: Store, options: Mapping[str, Any]) -> Results:
         findings.say("held_out", forms=", ".join(held_out))
     counts = [_count(checked, facts["leaks"]) for checked in outcomes]
     described = manifest(store) | {"held_out_forms": held_out, "sources": rows.factor("source").levels}
-    estimates = renamed(findings.estimates)
-    return Results(store.folder, findings.lang, counts, estimates, findings.tests, findings.notes, described)
+    findings.estimates = renamed(findings.estimates)
+    return findings.results(store.folder, counts, described)
