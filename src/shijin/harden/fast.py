@@ -1,83 +1,98 @@
 """Train a `fast` detector."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from shijin.detectors.fast.grams import PAIR, slots, strangeness, weight_slots
+from shijin.detectors.fast.grams import PAIR, Grams, slots, strangeness, weight_slots
 from shijin.detectors.fast.model import Model, Settings, write_model
-from shijin.harden.fast_descent import Descent, Floats
+from shijin.harden.fast_descent import POOLING, Rows, Shown, descend
 from shijin.harden.fast_teacher import taught
 from shijin.harden.lesson import Lesson
 from shijin.options import TrainOptions
-from shijin.text.forms.batch import Mask
+from shijin.stats.intervals import Floats
 from shijin.text.uncloak.alphabet import INITIAL, ITSELF, SHAPE, SOUND, bundled_alphabet
-from shijin.text.uncloak.reader import MARGIN, Reader, Reading
+from shijin.text.uncloak.reader import MARGIN, Reader
 
-# A view, and which of a symbol and the two before it count. Equal letters count in either order.
+# A view, and which of a symbol and the two before it count. Those of one letter count in either order.
 KINDS = (
     *((view, "a..") for view in (ITSELF, SOUND, SHAPE)),
     *((view, "bc.") for view in (ITSELF, SOUND, SHAPE, INITIAL)),
-    *((view, "def") for view in (ITSELF, SOUND, INITIAL)),
-    (ITSELF, "gg."),
-    (ITSELF, "g.g"),
+    (ITSELF, "def"),
+    (ITSELF, "ggg"),
 )
-SLOTS = 1 << 20
+# Larger tables learn no more, and fall out of the processor's cache.
+SLOT_BITS = 16
 # A pair of neighbours that is seen this often is no sign of a disguise.
-USUAL = 8
-DAMPING = 0.4
-PASSES = 8
-STEPS = 16
+USUAL = 16
+COPIES = 8
+STEP_TEXTS, STEP_CHARACTERS = 8, 100_000
+LEAST_STEPS = 16
+MOST_LIFT = 3
 WHOLE, WINDOW, STRIDE = 160, 64, 8
+# So that the sum of all kinds at one place is still 16 bits.
+_LARGEST_WEIGHT = 2047
 
 
-def _grams() -> Any:
+def _grams() -> Grams:
     factors = np.random.default_rng(0).integers(1 << 32, size=(4, 128)) | 1
     factors[:, ord(".")] = 0
     return np.array([[view, *factors[view, [*pattern.encode()]]] for view, pattern in KINDS], np.uint32)
 
 
-class _Featurer:
-    def __init__(self, batches: Sequence[Sequence[str]]) -> None:
-        self.reader, self.grams = Reader(bundled_alphabet()), _grams()
-        pairs = (slots(self.reader.read(texts).symbols, PAIR, SLOTS) for texts in batches)
-        self.strange: Mask = sum(np.bincount(found, minlength=SLOTS) for found in pairs) < USUAL
+def _evened(lesson: Lesson) -> Floats:
+    """Lift the lighter sources halfway to the heaviest, whose habits a linear model would otherwise take for
+    the rule. Each class keeps its weight."""
+    totals = np.bincount(lesson.sources, lesson.weights)
+    lifts = np.sqrt(totals.max() / totals.clip(totals.max() / MOST_LIFT**2))
+    lifted, classes = lesson.weights * lifts[lesson.sources], lesson.toxic.astype(np.intp)
+    kept = np.bincount(classes, lesson.weights) / np.bincount(classes, lifted).clip(1e-12)
+    evened: Floats = lifted * kept[classes]
+    return evened
 
-    def __call__(self, reading: Reading) -> csr_array:
-        symbols, sizes, views = reading.symbols, np.diff(reading.starts), self.reader.alphabet.views
-        found = weight_slots(symbols, strangeness(symbols, self.strange), views, self.grams, SLOTS)
-        columns = np.stack([*found], axis=1).ravel().view(np.int32)
-        values = np.repeat((sizes**-DAMPING).astype(np.float32), sizes * len(self.grams))
-        starts = ((reading.starts - MARGIN) * len(self.grams)).astype(np.int32)
-        return csr_array((values, columns, starts), shape=(len(sizes), 2 * SLOTS))
+
+class _Features:
+    def __init__(self, batches: Sequence[Sequence[str]], characters: int) -> None:
+        self.reader, self.grams = Reader(bundled_alphabet()), _grams()
+        self.size = 1 << min(SLOT_BITS, (16 * characters + 1).bit_length())
+        pairs = (slots(self.reader.read(texts).symbols, PAIR, 4 * self.size) for texts in batches)
+        self.strange = np.less(sum(np.bincount(found, minlength=4 * self.size) for found in pairs), USUAL)
+
+    def __call__(self, texts: Sequence[str]) -> Rows:
+        (symbols, starts, _), views = self.reader.read(texts), self.reader.alphabet.views
+        found = weight_slots(symbols, strangeness(symbols, self.strange), views, self.grams, self.size)
+        columns = np.stack([one + 2 * self.size * kind for kind, one in enumerate(found)], axis=1)
+        rows = np.arange(0, columns.size + 1, len(KINDS), np.int32)
+        entries = np.ones(columns.size, np.float32), columns.ravel().view(np.int32), rows
+        grams = csr_array(entries, (len(columns), 2 * self.size * len(KINDS)))
+        return Rows(grams, starts[:-1] - MARGIN, np.diff(starts))
 
 
 def fit(lesson: Lesson, model: Path, checkpoints: Path, options: TrainOptions) -> dict[str, Any]:
+    if options.get("balance") != "none":
+        lesson = lesson._replace(weights=_evened(lesson))
     lesson, targets, asked = taught(lesson)
-    random = np.random.default_rng(lesson.random_seed)
-    batches = np.array_split(random.permutation(len(targets)), min(STEPS, len(targets)))
+    characters = sum(map(len, lesson.texts))
+    steps = min(max(LEAST_STEPS, characters // STEP_CHARACTERS), len(targets) // STEP_TEXTS + 1)
+    batches = np.array_split(np.random.default_rng(lesson.random_seed).permutation(len(targets)), steps)
 
     def in_batches(texts: Sequence[str]) -> list[list[str]]:
         return [[texts[row] for row in rows.tolist()] for rows in batches]
 
-    features = _Featurer(in_batches(lesson.texts))
-    read = lambda texts: [features.reader.read(b)._replace(places=None) for b in in_batches(texts)]
-    plain = read(lesson.texts)
-    copies = [read(lesson.disguised(copy)) for copy in range(PASSES)] if lesson.forms else [plain] * PASSES
-    descent = Descent(SLOTS, len(batches), PASSES)
-    for shown, share in ((plain, 0.5), (copies[0], 0.25), (copies[1], 0.25)):
-        for rows, reading in zip(batches, shown, strict=True):
-            descent.count(features(reading), targets[rows], share)
-    descent.start()
-    for copy in copies:
-        for rows, original, disguised in zip(batches, plain, copy, strict=True):
-            descent.step(features(original), features(disguised), targets[rows], lesson.weights[rows])
-    weights = descent.weights().reshape(2, SLOTS)
-    unit = float(np.abs(weights).max()) / 2047 or 1.0
-    settings = Settings(unit, descent.bias, DAMPING, WHOLE, WINDOW, STRIDE)
-    whole = np.rint(weights / unit).astype(np.int16)
-    write_model(model, Model(features.reader.alphabet, features.grams, features.strange, whole, settings))
-    return {"passes": PASSES, "window": WINDOW} | ({"teacher_texts": asked} if asked else {})
+    features = _Features(in_batches(lesson.texts), characters)
+
+    def shown(copy: int) -> Iterator[Shown]:
+        """Made anew for each pass, as the n-grams take forty times the room of the texts."""
+        sides = (map(features, in_batches(texts)) for texts in (lesson.texts, lesson.disguised(copy)))
+        for rows, plain, disguised in zip(batches, *sides, strict=True):
+            yield Shown(plain, disguised, targets[rows], lesson.weights[rows])
+
+    weights, bias = descend(shown, COPIES, steps, (len(KINDS), 2, features.size), len(targets))
+    unit = float(np.abs(weights).max()) / _LARGEST_WEIGHT or 1.0
+    settings = Settings(unit, bias, *POOLING, WHOLE, WINDOW, STRIDE)
+    rounded = np.rint(weights / unit).astype(np.int16)
+    write_model(model, Model(features.reader.alphabet, features.grams, features.strange, rounded, settings))
+    return {"disguised_copies": COPIES * bool(lesson.forms)} | ({"teacher_texts": asked} if asked else {})

@@ -1,53 +1,98 @@
 """Logistic regression by Adam, on texts beside their disguised copies."""
 
+from collections.abc import Callable, Iterable
+from itertools import chain
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-Floats = NDArray[np.float32]
+from shijin.detectors.fast.pooling import Numbers, Pooling
+from shijin.stats.intervals import Floats
+from shijin.text.forms.batch import Integers
 
-PENALTY = 0.5
-RATE = 0.3
-PRIOR, FLOOR = 4.0, 0.3
-DISGUISED = 0.5
-IMITATION = 0.7
-MOMENTUM = 0.7
+Weights = NDArray[np.float32]
+"""By kind of n-gram, whether its place is strange, and its hash."""
+
+POOLING = Pooling(damping=0.4, peak=0.45)
+PENALTY, AT_TEXTS = 0.5, 30_000
+# Harmless words are weak evidence: anyone can add them to an insult.
+AGAINST_NEGATIVES = 3
+RATE, MOMENTUM = 0.3, 0.7
+PSEUDO_COUNT, LEAST_SCALE, SCALE = 2.0, 0.3, 0.5
+# A copy is mostly taught to score as its original does, which says more than the label.
+IMITATION = 0.9
 
 
-class Descent:
-    def __init__(self, slots: int, steps: int, passes: int) -> None:
-        self._counts = np.zeros((2 * slots, 2), np.float32)
-        self._penalty, self._steps, self._done, self.bias = PENALTY / steps, steps * passes, 0, 0.0
-        self._values, self._momentum, self._squares = np.zeros((3, 2, slots), np.float32)
+class Rows(NamedTuple):
+    grams: csr_array
+    """A row for each place of each text."""
+    starts: Integers
+    sizes: Integers
 
-    def count(self, features, targets, share) -> None:
-        features.data[:] = share
-        self._counts += features.T @ np.column_stack([targets, 1 - targets]).astype(np.float32)
+    def run(self, weights: Weights, bias: float) -> tuple[Floats, Numbers]:
+        """Each text's score, and how much each of its places counted."""
+        along = self.grams @ weights.ravel(), self.starts, self.sizes
+        return expit(POOLING.evidence(*along) + bias), POOLING.worth(*along)
 
-    def start(self) -> None:
-        counts = self._counts.T.reshape(2, 2, -1)
-        counts[:, 0] += counts[:, 1]
-        toxic, safe = ((side + PRIOR) / side[0].sum() for side in counts)
-        self._scales = (np.abs(np.log(toxic / safe)) + FLOOR) * np.float32(0.7)
+    def totals(self, by_text: Floats, worth: Numbers | int, shape: tuple[int, ...]) -> Weights:
+        """Sum for each n-gram. The weights of usual places count in strange ones too."""
+        by_place = (np.repeat(by_text, self.sizes) * worth).astype(np.float32)
+        totals: Weights = (self.grams.T @ by_place).reshape(shape)
+        totals[:, 0] += totals[:, 1]
+        return totals
 
-    def weights(self) -> Floats:
-        weights = self._values * self._scales
-        weights[1] += weights[0]
-        return weights.ravel()
 
-    def step(self, plain, disguised, targets, weights) -> None:
-        current = self.weights()
-        first, second = (expit(features @ current + self.bias) for features in (plain, disguised))
-        errors = (first - targets) * weights * (1 - DISGUISED)
-        others = (second - (1 - IMITATION) * targets - IMITATION * first) * weights * DISGUISED
-        slope = (plain.T @ errors.astype(np.float32) + disguised.T @ others.astype(np.float32)).reshape(2, -1)
-        slope[0] += slope[1]
-        slope *= self._scales
-        slope += self._penalty * self._values
-        self._done += 1
-        left = 1 - self._done / (self._steps + 1)
-        self._squares += slope * slope
-        self._momentum += (1 - MOMENTUM) * (slope - self._momentum)
-        self._values -= RATE * left * self._momentum / (np.sqrt(self._squares / self._done) + self._penalty)
-        self.bias -= 2 * left * float((errors + others).mean())
+class Shown(NamedTuple):
+    plain: Rows
+    disguised: Rows
+    targets: Floats
+    weights: Floats
+
+
+def _scales(batches: Iterable[Shown], shape: tuple[int, ...]) -> Weights:
+    """An n-gram that leans to one class is held back less: its log-count ratio scales it."""
+    counts = np.full((2, *shape), PSEUDO_COUNT, np.float32)
+    for plain, disguised, targets, weights in batches:
+        for side, share in zip(counts, (targets, 1 - targets), strict=True):
+            side += sum(rows.totals(share * weights / 2, 1, shape) for rows in (plain, disguised))
+    toxic, safe = (side / side[:, 0].sum() for side in counts)
+    scales: Weights = (np.abs(np.log(toxic / safe)) + LEAST_SCALE) * SCALE
+    return scales
+
+
+def _weights(values: Weights, scales: Weights) -> Weights:
+    weights = values * scales
+    weights[:, 1] += weights[:, 0]
+    return weights
+
+
+def _slopes(batch: Shown, weights: Weights, bias: float) -> tuple[Weights, float]:
+    (plain, plain_worth), (disguised, worth) = (rows.run(weights, bias) for rows in batch[:2])
+    errors = (plain - batch.targets) * batch.weights / 2
+    slips = (disguised - IMITATION * plain - (1 - IMITATION) * batch.targets) * batch.weights / 2
+    slope = batch.plain.totals(errors, plain_worth, weights.shape)
+    return slope + batch.disguised.totals(slips, worth, weights.shape), float((errors + slips).mean())
+
+
+def descend(
+    shown: Callable[[int], Iterable[Shown]], passes: int, steps: int, shape: tuple[int, ...], texts: int
+) -> tuple[Weights, float]:
+    """The weights and the bias. `shown` gives a pass's batches, of which there are `steps`."""
+    scales = _scales(shown(passes), shape)
+    # With few texts, the full penalty would leave every score near a half.
+    penalty = PENALTY * min(1, texts / AT_TEXTS) ** 0.5 / steps
+    values, momentum, squares = np.zeros((3, *shape), np.float32)
+    bias = 0.0
+    for done, batch in enumerate(chain.from_iterable(map(shown, range(passes))), 1):
+        slope, of_bias = _slopes(batch, _weights(values, scales), bias)
+        slope *= scales
+        slope += penalty * np.minimum(values, values * AGAINST_NEGATIVES)
+        squares += slope * slope
+        momentum += (1 - MOMENTUM) * (slope - momentum)
+        left = 1 - done / (passes * steps + 1)
+        values -= RATE * left * momentum / (np.sqrt(squares / done) + penalty)
+        bias -= 2 * left * of_bias
+    return _weights(values, scales), bias

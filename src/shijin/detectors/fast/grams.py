@@ -1,4 +1,4 @@
-"""Hash the n-grams that end at each symbol. Training and scoring share this, and saved weights depend on it."""
+"""Hash the n-grams that end at each symbol. Saved weights depend on every detail."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from shijin.text.uncloak.reader import MARGIN
 
 Hashes = NDArray[np.uint32]
 Grams = NDArray[np.uint32]
-"""A row for each kind of n-gram: its view, then a factor for a symbol and each of the two before it.
+"""A row for each kind of n-gram: its view, then a factor for a symbol and for each of the two before it.
 A factor of 0 leaves that symbol out, and equal factors make the order not matter."""
 
 PAIR = np.array([ITSELF, 0x9E3779B1, 0x85EBCA77, 0], np.uint32)
@@ -29,17 +29,17 @@ def slots(viewed: Symbols, gram: Grams, size: int) -> Hashes:
 
 
 def strangeness(symbols: Symbols, strange: Mask) -> Mask:
-    """Where a symbol seldom followed the one before it in training, as a disguised one seldom does."""
-    return strange.take(slots(symbols, PAIR, len(strange)))
+    """Where a symbol seldom followed the one before it in training, as is so of most disguises."""
+    return strange.take(slots(symbols, PAIR, len(strange)), mode="wrap")
 
 
 def weight_slots(
     symbols: Symbols, is_strange: Mask, views: Symbols, grams: Grams, size: int
 ) -> Iterator[Hashes]:
-    """For each kind of n-gram, places in two tables of `size` weights: for usual places, then strange ones."""
-    indices, table = symbols.astype(np.intp), is_strange * np.uint32(size)
-    viewed = {view: views[view].take(indices) for view in {*grams[:, 0].tolist()} - {ITSELF}}
+    """For each kind of n-gram, places among `size` weights for usual places and as many for strange ones."""
+    indices, half = symbols.astype(np.intp), is_strange * np.uint32(size)
+    viewed = {view: views[view].take(indices, mode="wrap") for view in {*grams[:, 0].tolist()} - {ITSELF}}
     for gram in grams:
         found = slots(viewed.get(gram[0], symbols), gram, size)
-        found += table
+        found += half
         yield found

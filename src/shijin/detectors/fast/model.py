@@ -22,7 +22,7 @@ class Settings(NamedTuple):
     """What a weight of 1 is worth. Weights are integers, so that no order of adding changes a sum."""
     bias: float
     damping: float
-    """A sum is divided by its number of symbols to this power."""
+    peak: float
     whole: int
     """A text of more symbols is scored in windows."""
     window: int
@@ -34,7 +34,7 @@ class Model(NamedTuple):
     grams: Grams
     strange: Mask
     weights: NDArray[np.int16]
-    """Of the hashed n-grams: a row for usual places, and a row for strange ones."""
+    """By kind of n-gram, whether its place is strange, and its hash."""
     settings: Settings
 
 

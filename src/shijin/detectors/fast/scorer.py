@@ -9,128 +9,108 @@ from numpy.typing import NDArray
 from shijin.detectors.checks import Scores, Span
 from shijin.detectors.fast.grams import strangeness, weight_slots
 from shijin.detectors.fast.model import Model
+from shijin.detectors.fast.pieces import chunks, slide
+from shijin.detectors.fast.pooling import Numbers, Pooling
 from shijin.text.forms.batch import Integers, spread
-from shijin.text.uncloak.alphabet import UNSEEN
+from shijin.text.uncloak.alphabet import EDGE, UNSEEN
 from shijin.text.uncloak.reader import MARGIN, Reader, Reading
 
-Floats = NDArray[np.float64]
-
-# Keeps the working arrays in the processor's cache.
-_CHARACTERS = 1 << 16
-_TEXTS = 1 << 14
-# A longer text is read in overlapping pieces, so that memory stays flat.
-PIECE, _OVERLAP = 1 << 15, 1 << 11
 _MOST_SPANS = 5
 # Of the weightiest symbol's or span's weight. Less than this is background.
 _NOTABLE = 0.25
 
 
-class _Chunk(NamedTuple):
-    texts: list[str]
-    rows: Integers
-    """Which of the caller's texts each is a piece of."""
-    offsets: Integers
-
-
-def chunks(texts: Sequence[str]) -> Iterator[_Chunk]:
-    for first in range(0, len(texts), _TEXTS):
-        part = texts[first : first + _TEXTS]
-        # A polars Series makes a list far faster than it can be iterated.
-        block: list[str] = part.fill_null("").to_list() if hasattr(part, "fill_null") else list(part)
-        sizes = np.fromiter(map(len, block), np.int64, len(block))
-        rows, offsets = np.arange(len(block)), np.zeros(len(block), np.int64)
-        if is_cut := sizes.max() > PIECE:
-            rows, offsets = _slide(sizes, np.minimum(sizes, PIECE), PIECE - _OVERLAP)
-        filled = np.cumsum(np.minimum(sizes[rows], PIECE) + MARGIN) // _CHARACTERS
-        stops = (np.flatnonzero(np.diff(filled, append=-1)) + 1).tolist()
-        for at in map(slice, [0, *stops], stops):
-            cuts = zip(rows[at], offsets[at], strict=True)
-            pieces = [block[row][offset : offset + PIECE] for row, offset in cuts] if is_cut else block[at]
-            yield _Chunk(pieces, first + rows[at], offsets[at])
-
-
-def _slide(sizes: Integers, widths: Integers, stride: int) -> tuple[Integers, Integers]:
-    """For each window, its row and its offset. A row's last window ends where the row does."""
-    counts = (sizes - widths + stride - 1) // stride + 1
-    rows = np.repeat(np.arange(len(sizes)), counts)
-    return rows, np.minimum(spread(np.zeros_like(counts), counts) * stride, (sizes - widths)[rows])
+class _Windows(NamedTuple):
+    pieces: Integers
+    starts: Integers
+    """Counted past the first margin."""
+    widths: Integers
+    evidence: Numbers
 
 
 class FastScorer:
     def __init__(self, model: Model) -> None:
         self._model, self._reader = model, Reader(model.alphabet)
+        self._pooling = Pooling(model.settings.damping, model.settings.peak)
 
     def _weights(self, reading: Reading) -> Iterator[NDArray[np.int16]]:
         """For each kind of n-gram, the weight of the one that ends at each symbol past the first margin."""
         alphabet, grams, strange, weights, _ = self._model
         is_strange = strangeness(reading.symbols, strange)
-        for found in weight_slots(reading.symbols, is_strange, alphabet.views, grams, weights.shape[1]):
-            yield weights.take(found)
+        found = weight_slots(reading.symbols, is_strange, alphabet.views, grams, weights.shape[-1])
+        for table, places in zip(weights, found, strict=True):
+            yield table.take(places, mode="wrap")  # Nothing wraps, but this mode checks least.
 
-    def _windows(self, reading: Reading) -> tuple[Integers, Integers, Integers, Floats]:
-        """Each window's text, start, width and evidence. A short text is one window."""
+    def _windows(self, reading: Reading, weights: Numbers) -> _Windows:
+        """A short text is one window."""
         settings, sizes = self._model.settings, np.diff(reading.starts)
         widths = np.where(sizes > settings.whole, settings.window, sizes)
-        rows, offsets = _slide(sizes, widths, settings.stride)
-        starts, widths = reading.starts[rows] + offsets, widths[rows]
-        # The running sum may wrap round, but a window's sum fits, so the difference is right.
-        sums = np.zeros(len(reading.symbols) + 1, np.int32)
-        for weights in self._weights(reading):
-            sums[MARGIN + 1 :] += weights
-        np.cumsum(sums, out=sums)
-        return rows, starts, widths, (sums[starts + widths] - sums[starts]) * self._worth(widths)
-
-    def _worth(self, widths: Integers) -> Floats:
-        worth: Floats = self._model.settings.unit / widths**self._model.settings.damping
-        return worth
+        pieces, offsets = slide(sizes, widths, settings.stride)
+        starts, widths = reading.starts[pieces] + offsets - MARGIN, widths[pieces]
+        evidence = self._pooling.evidence(weights, starts, widths) * settings.unit
+        return _Windows(pieces, starts, widths, np.where(widths > MARGIN, evidence, -np.inf))
 
     def score(self, texts: Sequence[str]) -> Scores:
-        scores = np.zeros(len(texts), np.float32)
+        """Also takes a polars Series. A text with nothing to read scores 0."""
+        evidence = np.full(len(texts), -np.inf)
         for chunk in chunks(texts):
-            rows, _, widths, evidence = self._windows(self._reader.read(chunk.texts))
-            # A text with nothing to read scores 0.
-            chances = (1 + np.tanh((evidence + self._model.settings.bias) / 2)) / 2 * (widths > MARGIN)
-            np.maximum.at(scores, chunk.rows[rows], chances.astype(np.float32))
+            reading = self._reader.read(chunk.pieces)
+            windows = self._windows(reading, np.int32(1) * sum(self._weights(reading)))
+            np.maximum.at(evidence, chunk.rows[windows.pieces], windows.evidence)
+        scores: Scores = np.exp(-np.logaddexp(0, -evidence - self._model.settings.bias)).astype(np.float32)
         return scores
 
     def explain(self, texts: Sequence[str]) -> list[list[Span]]:
         """Of the window that gave the score. A span's weight is what it added to the log-odds."""
         spans: list[list[Span]] = [[] for _ in range(len(texts))]
-        best = np.full(len(texts), -np.inf)
+        best = [-np.inf] * len(texts)
         for chunk in chunks(texts):
-            reading = self._reader.read(chunk.texts)
-            rows, starts, widths, evidence = self._windows(reading)
-            shares, order = self._shares(reading), np.lexsort((-evidence, rows))
-            origins = np.cumsum([MARGIN, *(len(text) + MARGIN for text in chunk.texts)])
-            for piece, window in enumerate(order[np.searchsorted(rows, np.arange(len(chunk.texts)))]):
-                row, start, width = chunk.rows[piece], starts[window], widths[window]
-                if width > MARGIN and evidence[window] > best[row]:
-                    stop = min(start + width, reading.starts[piece + 1] - MARGIN)
-                    places = reading.places[start : stop + 1] - origins[piece]
-                    found = self._spans(chunk.texts[piece], shares[start:stop] * self._worth(width), places)
-                    offset, best[row] = int(chunk.offsets[piece]), evidence[window]
-                    spans[row] = [Span(offset + first, offset + end, weight) for first, end, weight in found]
+            reading = self._reader.read(chunk.pieces)
+            by_kind = np.array([*self._weights(reading)], np.int32)
+            windows = self._windows(reading, by_kind.sum(axis=0))
+            order = np.lexsort((-windows.evidence, windows.pieces))
+            tops = order[np.searchsorted(windows.pieces, np.arange(len(chunk.pieces)))]
+            shares = self._shares(reading, by_kind, windows.starts[tops], windows.widths[tops])
+            found = self._spans(reading, chunk.pieces, shares)
+            for row, offset, evidence, own in zip(
+                chunk.rows.tolist(),
+                chunk.offsets.tolist(),
+                windows.evidence[tops].tolist(),
+                found,
+                strict=True,
+            ):
+                if evidence > best[row]:
+                    best[row] = evidence
+                    spans[row] = [Span(offset + start, offset + end, weight) for start, end, weight in own]
         return spans
 
-    def _shares(self, reading: Reading) -> Floats:
-        """Each n-gram's weight, shared out among its symbols."""
-        shares = np.zeros(len(reading.symbols))
-        for gram, weights in zip(self._model.grams, self._weights(reading), strict=True):
+    def _shares(self, reading: Reading, by_kind: Numbers, starts: Integers, widths: Integers) -> Numbers:
+        """What each n-gram of the windows added, shared out among its symbols."""
+        places, shares = spread(starts, widths), np.zeros(len(reading.symbols))
+        worth = self._pooling.worth(by_kind.sum(axis=0)[places], np.cumsum(widths) - widths, widths)
+        for gram, weights in zip(self._model.grams, by_kind, strict=True):
             for back in (backs := np.flatnonzero(gram[1:])):
-                shares[MARGIN - back : len(shares) - back] += weights / len(backs)
-        return shares
+                shares[places + MARGIN - back] += weights[places] * worth / len(backs)
+        return np.where(reading.symbols == EDGE, 0, shares * self._model.settings.unit)
 
-    def _spans(self, text: str, shares: Floats, places: Integers) -> list[Span]:
-        is_notable = [False, *(shares > max(shares.max(), 0) * _NOTABLE).tolist(), False]
-        turns = [at for at in range(len(shares) + 1) if is_notable[at] != is_notable[at + 1]]
-        spans: list[Span] = []
-        for first, stop in zip(turns[::2], turns[1::2], strict=True):
-            start, least = int(places[first]), int(places[stop - 1]) + 1
-            end, weight = max(int(places[stop]), least), float(shares[first:stop].sum())
-            while end > least and self._model.alphabet.symbols[ord(text[end - 1])] <= UNSEEN:
+    def _spans(self, reading: Reading, pieces: Sequence[str], shares: Numbers) -> list[list[Span]]:
+        floors = np.maximum.reduceat(shares, reading.starts[:-1]) * _NOTABLE
+        is_notable = shares[MARGIN:] > np.repeat(floors, np.diff(reading.starts))
+        turns = np.flatnonzero(np.diff(is_notable, prepend=False)) + MARGIN
+        firsts, stops = turns[::2], turns[1::2]
+        owners = np.searchsorted(reading.starts, firsts, "right") - 1
+        origins = reading.places[reading.starts[owners] - 1] + 1
+        bounds = reading.places[[firsts, stops - 1, stops]] - origins
+        weights = np.add.reduceat(shares, turns)[::2]
+        found: list[list[Span]] = [[] for _ in pieces]
+        for owner, weight, start, last, end in zip(
+            owners.tolist(), weights.tolist(), *bounds.tolist(), strict=True
+        ):
+            while end > last + 1 and self._model.alphabet.symbols[ord(pieces[owner][end - 1])] <= UNSEEN:
                 end -= 1
+            spans = found[owner]
             if spans and spans[-1].end > start:  # Both reach into one emoji's name.
                 start, weight = spans[-1].start, weight + spans.pop().weight
-            spans.append(Span(start, end, weight))
-        spans.sort(key=lambda span: -span.weight)
-        return [span for span in spans[:_MOST_SPANS] if span.weight >= _NOTABLE * spans[0].weight]
+            spans.append(Span(start, max(end, last + 1), weight))
+        ranked = (sorted(spans, key=lambda span: -span.weight)[:_MOST_SPANS] for spans in found)
+        return [[span for span in spans if span.weight >= _NOTABLE * spans[0].weight] for spans in ranked]

@@ -13,7 +13,8 @@ from shijin.text.uncloak.latin import read_run
 # So many edges stand before and after each text, and no n-gram is long enough to reach across them.
 MARGIN = 2
 
-_SIEVE_BITS = 18
+# Two small tables of hashes rule out nearly every pair of neighbours before any is searched for.
+_SIEVE_FACTORS, _SIEVE_SIZE = (40503, 9973), 1 << 18
 _LONGEST_KEPT = 40
 
 
@@ -25,8 +26,8 @@ class Reading(NamedTuple):
     """For each symbol, where it starts in the texts, which are taken as joined with their margins."""
 
 
-def _sifted(lefts: Symbols, rights: Symbols) -> Integers:
-    return (lefts * 40503 + rights) & ((1 << _SIEVE_BITS) - 1)
+def _sifted(lefts: Symbols, rights: Symbols, sieve: int) -> Integers:
+    return (lefts * _SIEVE_FACTORS[sieve] + rights) & (_SIEVE_SIZE - 1)
 
 
 def _keys(lefts: Symbols, rights: Symbols) -> Integers:
@@ -53,8 +54,9 @@ class Reader:
         self.alphabet = alphabet
         lefts, rights, self._wholes = alphabet.pairs.T
         self._pairs = _keys(lefts, rights)
-        self._sieve = np.zeros(1 << _SIEVE_BITS, np.bool_)
-        self._sieve[_sifted(lefts, rights)] = True
+        self._sieves = np.zeros((2, _SIEVE_SIZE), np.bool_)
+        for number, sieve in enumerate(self._sieves):
+            sieve[_sifted(lefts, rights, number)] = True
         self._syllables = {name: FIRST_SYLLABLE + at for at, name in enumerate(alphabet.syllables.tolist())}
         self._remembered = lru_cache(1 << 15)(self._spell)
 
@@ -78,7 +80,8 @@ class Reader:
 
     def _rejoin(self, symbols: Symbols) -> Integers:
         """Put each split character in the place of its first part, and give the places of the second."""
-        places = np.flatnonzero(self._sieve.take(_sifted(symbols[:-1], symbols[1:])))
+        places = np.flatnonzero(self._sieves[0].take(_sifted(symbols[:-1], symbols[1:], 0), mode="wrap"))
+        places = places[self._sieves[1].take(_sifted(symbols[places], symbols[places + 1], 1))]
         keys = _keys(symbols[places], symbols[places + 1])
         rows = np.searchsorted(self._pairs, keys).clip(max=len(self._pairs) - 1)
         is_pair = self._pairs[rows] == keys
