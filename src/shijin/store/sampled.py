@@ -42,7 +42,7 @@ class Given(NamedTuple):
 
 
 def stored_sample(store: Store) -> Drawn | None:
-    return msgspec.convert(store.facts("sample").get("review"), Drawn | None)  # type: ignore[no-any-return]
+    return msgspec.convert(store.facts("sample").get("review"), Drawn | None)
 
 
 def sheet_rubrics(store: Store) -> list[dict[str, Rubric]]:

@@ -1,0 +1,1 @@
+"""Blind labelling by people: the sample, the page and the sheet."""
