@@ -64,7 +64,8 @@ class Results(Struct, frozen=True):
                 "flips": parts.pop("disagreements"),
                 "conclusions": self.manifest["comparison"]["conclusions"],
             }
-        return parts
+        # Raters' confusions and disagreements are there only where the run has several raters.
+        return {name: part for name, part in parts.items() if part or name not in _IN_JSON[-2:]}
 
     def to_json(self) -> bytes:
         """What `--json` prints."""

@@ -5,8 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Unpack
 
-from msgspec.structs import replace
-
 from shijin.analysis import Results
 from shijin.api.conclude import conclude
 from shijin.auditing.register import Selection, has_checks, register_detectors, register_texts
@@ -32,7 +30,7 @@ def _intent_judge(config: Config[Any], data: Labelled) -> ModelSpec | None:
         raise InputError("--intent-judge takes a chat model.")
     if f"{TAG}intent" in data.frame.columns:
         raise InputError("The data has an `intent` column of its own, so leave out --intent-judge.")
-    return replace(judge, preferred=preset(None).judge)
+    return judge.preferring(**preset(None).judge)
 
 
 def audit_texts(

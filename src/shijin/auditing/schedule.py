@@ -10,14 +10,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from shijin.auditing.intents import IntentSorter, intent_key
-from shijin.detectors.checks import MISSING, Detector
+from shijin.detectors.checks import MISSING, Checks, Detector
 from shijin.detectors.opening import open_detector
 from shijin.detectors.spec import DetectorSpec
-from shijin.models import Budget, ModelSpec, Pool
+from shijin.models import ModelSpec, Pool
 from shijin.options import AuditOptions
 from shijin.runner import Plan
-from shijin.runner.driver import carry_out, failures, stopping
-from shijin.runner.progress import Tally
+from shijin.runner.checking import Batch, CheckTally, check_batches
+from shijin.runner.driver import carry_out, failures
 from shijin.store.audit import Audit, Audited
 
 Keys = NDArray[np.uint32]
@@ -28,14 +28,6 @@ class Job(NamedTuple):
     key: str
     open: Callable[[Pool], Detector]
     texts: Keys
-
-
-class CheckTally(Tally):
-    def _counts(self) -> str:
-        return f"checks {self.judged}/{self.to_judge}"
-
-    def describe(self) -> str:
-        return super().describe() if self._budget.requests else self._counts()
 
 
 def _unchecked(audit: Audit, key: str, wanted: pl.Series) -> Keys:
@@ -82,30 +74,26 @@ def plan(jobs: Sequence[Job]) -> Plan:
 class Checker:
     def __init__(self, audit: Audit, texts: pl.Series, jobs: Sequence[Job], pool: Pool) -> None:
         self._audit, self._texts = audit, texts
-        self._budget: Budget = pool.budget
-        self.tally = CheckTally(0, sum(len(job.texts) for job in jobs), pool.budget)
+        self.tally = CheckTally(sum(len(job.texts) for job in jobs), pool.budget)
         # A finished audit needs no key, and loads no weights.
         self._opened = [(job, job.open(pool)) for job in jobs if len(job.texts)]
 
-    async def _check(self, job: Job, detector: Detector, batches: Iterator[Keys]) -> None:
-        with stopping(self._budget):
-            for keys in batches:
-                texts = [self._texts[int(keys[0])]] if len(keys) == 1 else self._texts.gather(keys).to_list()
-                scores, verdicts, details = await detector.check(texts)
-                self._audit.save_checks(job.key, (keys, scores, verdicts), details)
-                self.tally.judged += len(keys)
-                self.tally.failed_verdicts.update(
-                    f"{job.name or 'the intent judge'}: {details.get(place, 'no verdict')}"
-                    for place in np.flatnonzero(verdicts == MISSING).tolist()
-                )
+    def _save(self, job: Job, keys: Keys, checks: Checks) -> None:
+        self._audit.save_checks(job.key, (keys, checks.scores, checks.verdicts), checks.details)
+
+    def _batches(self, job: Job, size: int) -> Iterator[Batch]:
+        for start in range(0, len(job.texts), size):
+            keys = job.texts[start : start + size]
+            texts = [self._texts[int(keys[0])]] if size == 1 else self._texts.gather(keys).to_list()
+            yield texts, partial(self._save, job, keys)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             for job, detector in self._opened:
-                batches = np.split(job.texts, range(detector.batch, len(job.texts), detector.batch))
-                shared = iter(batches)
-                for _ in range(min(detector.width, len(batches))):
-                    tasks.create_task(self._check(job, detector, shared))
+                batches = self._batches(job, detector.batch)
+                tasks.create_task(
+                    check_batches(job.name or "the intent judge", detector, batches, self.tally)
+                )
 
     def finish(self) -> list[str]:
         return failures("Checks that", self.tally.failed_verdicts)

@@ -72,7 +72,7 @@ def main() -> None:
         say(f"{'Incomplete' if isinstance(error, Incomplete) else 'Error'}: {error}")
         sys.exit(error.exit_status)
     except KeyboardInterrupt:
-        say("Interrupted. What was done is saved, and the same command resumes.")
+        say("Interrupted. Replies, labels and paid checks are saved, and the same command resumes.")
         os._exit(
             Incomplete.exit_status
         )  # The run is closed. A model's thread may be stuck, and is not awaited.

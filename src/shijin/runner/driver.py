@@ -47,10 +47,13 @@ def failures(what: str, reasons: Counter[str]) -> list[str]:
     )
 
 
-async def _carry_out(store: Store, start: Callable[[Pool], Scheduled], options: RequestOptions) -> list[str]:
+async def _carry_out(
+    store: Store | None, start: Callable[[Pool], Scheduled], options: RequestOptions
+) -> list[str]:
     def warn(name: str, message: str) -> None:
         log.warning("%s", message)
-        store.save_fact("warning", message, name)
+        if store:
+            store.save_fact("warning", message, name)
 
     async with Pool(options, warn) as pool:
         scheduler = start(pool)
@@ -76,5 +79,5 @@ async def _carry_out(store: Store, start: Callable[[Pool], Scheduled], options: 
     )
 
 
-def carry_out(store: Store, start: Callable[[Pool], Scheduled], options: RequestOptions) -> list[str]:
+def carry_out(store: Store | None, start: Callable[[Pool], Scheduled], options: RequestOptions) -> list[str]:
     return run_to_end(_carry_out(store, start, options))

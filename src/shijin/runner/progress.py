@@ -17,7 +17,7 @@ class Tally:
         self.asked = self.judged = 0
         self.failed_replies: Counter[str] = Counter()
         self.failed_verdicts: Counter[str] = Counter()
-        self._budget = budget
+        self.budget = budget
         self._started = time.monotonic()
 
     @property
@@ -36,8 +36,8 @@ class Tally:
         left = timedelta(seconds=round(seconds / self.done * (self.total - self.done))) if self.done else "?"
         errors = self.failed_replies.total() + self.failed_verdicts.total()
         return (
-            f"{self._counts()}, {self._budget.requests / seconds:.1f} requests/s, ETA {left}, "
-            f"{self._budget.tokens:,} tokens, {errors} errors, {self._budget.retries} retries"
+            f"{self._counts()}, {self.budget.requests / seconds:.1f} requests/s, ETA {left}, "
+            f"{self.budget.tokens:,} tokens, {errors} errors, {self.budget.retries} retries"
         )
 
 

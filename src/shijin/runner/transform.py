@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
 
@@ -13,8 +12,7 @@ from shijin.data.columns import field_named, turn_number
 from shijin.data.formats import VARIANT_COLUMNS
 from shijin.data.table import OpenTable, Reader, Row
 from shijin.data.variants import disguised_turns
-from shijin.data.writers import write_table
-from shijin.errors import InputError
+from shijin.data.writers import refuse_to_replace, write_table
 from shijin.options import TableOptions
 from shijin.records import BASELINE, Case
 from shijin.text.forms import Disguiser
@@ -154,9 +152,7 @@ def transform_file(
 ) -> tuple[int, int]:
     """Give the number of rows written, and how many of them are variants that equal their seed."""
     table = Reader(_FIELDS, ("prompt", "turns", "text"), options).open(path)
-    with suppress(OSError):  # Usually there is no such file yet.
-        if to.samefile(path):
-            raise InputError(f"{to}: this is the input file, which would be lost. Give --to another name.")
+    refuse_to_replace(path, to)
     variants = _Variants(table, list(dict.fromkeys([BASELINE, *forms])), disguiser)
     write_table(to, variants.columns, variants.rows())
     return variants.written, variants.unchanged

@@ -1,45 +1,30 @@
 """Check texts with a detector that costs money or time. Each answer is saved as it comes, in any order."""
 
-import asyncio
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
-from typing import cast
 
-import numpy as np
 import polars as pl
 
-from shijin.detectors.checks import MISSING, Detector
 from shijin.detectors.opening import open_detector
 from shijin.detectors.spec import DetectorSpec
 from shijin.models import Pool
 from shijin.options import ScanOptions
-from shijin.runner.driver import carry_out, failures, stopping
-from shijin.runner.progress import Tally
+from shijin.runner.checking import Batch, CheckTally, check_batches
+from shijin.runner.driver import carry_out, failures
 from shijin.scanning.saved_checks import SavedChecks
 from shijin.scanning.scoring import EMPTY, has_text, texts_of, with_checks
 from shijin.scanning.source import Source
-from shijin.store import Store
-
-
-class _Tally(Tally):
-    def _counts(self) -> str:
-        return f"checks {self.judged}/{self.to_judge}"
-
-
-class _NoRun:
-    def save_fact(self, *_: str) -> None:
-        """A scan has no run folder in which to keep its warnings."""
 
 
 class _Checker:
     def __init__(
         self, source: Source, saved: SavedChecks, spec: DetectorSpec, options: ScanOptions, pool: Pool
     ) -> None:
-        self._source, self._saved, self._budget = source, saved, pool.budget
+        self._source, self._saved, self._name = source, saved, spec.name
         # What has failed before goes last, so that it cannot keep the rest from being tried.
         self._wanted = {failed: saved.count_wanted(has_failed=failed) for failed in (False, True)}
-        self.tally = _Tally(0, sum(self._wanted.values()), pool.budget)
+        self.tally = CheckTally(sum(self._wanted.values()), pool.budget)
         self._detector = open_detector(spec, pool, options) if self.tally.total else None
 
     def _texts(self) -> Iterator[str]:
@@ -47,21 +32,14 @@ class _Checker:
             texts = (text for frame in self._source.frames() for text in texts_of(frame))
             yield from islice(filter(partial(self._saved.claim, has_failed=has_failed), texts), count)
 
-    async def _work(self, detector: Detector, shared: Iterator[str]) -> None:
-        with stopping(self._budget):
-            while texts := list(islice(shared, detector.batch)):
-                checks = await detector.check(texts)
-                self._saved.save(texts, checks)
-                self.tally.judged += len(texts)
-                failed = np.flatnonzero(checks.verdicts == MISSING).tolist()
-                self.tally.failed_verdicts.update(checks.details.get(place, "no verdict") for place in failed)
+    def _batches(self, size: int) -> Iterator[Batch]:
+        unchecked = self._texts()
+        while texts := list(islice(unchecked, size)):
+            yield texts, partial(self._saved.save, texts)
 
     async def run(self) -> None:
         if detector := self._detector:
-            shared = self._texts()
-            async with asyncio.TaskGroup() as tasks:
-                for _ in range(min(detector.width, self.tally.total)):
-                    tasks.create_task(self._work(detector, shared))
+            await check_batches(self._name, detector, self._batches(detector.batch), self.tally)
 
     def finish(self) -> list[str]:
         return failures("Checks that", self.tally.failed_verdicts)
@@ -72,7 +50,7 @@ def check_all(source: Source, saved: SavedChecks, spec: DetectorSpec, options: S
     # This first pass finds any fault of the file before a request is paid for.
     for frame in source.frames():
         saved.want(texts_of(frame))
-    return carry_out(cast(Store, _NoRun()), partial(_Checker, source, saved, spec, options), options)
+    return carry_out(None, partial(_Checker, source, saved, spec, options), options)
 
 
 def with_saved_checks(frame: pl.DataFrame, saved: SavedChecks, options: ScanOptions) -> pl.DataFrame:
