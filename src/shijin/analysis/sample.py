@@ -107,7 +107,7 @@ class Sample:
 
     def measuring(self, measures: Sequence[Measure]) -> "Sample":
         other = copy(self)
-        other.measures = measures
+        other.measures, other.units = measures, self.units
         return other
 
     def factor(self, key: str) -> Factor:
