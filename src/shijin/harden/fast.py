@@ -1,6 +1,7 @@
 """Train a `fast` detector."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from scipy.sparse import csr_array
 
 from shijin.detectors.fast.grams import PAIR, Grams, slots, strangeness, weight_slots
 from shijin.detectors.fast.model import Model, Settings, write_model
+from shijin.detectors.fast.scorer import FastScorer
 from shijin.harden.fast_descent import POOLING, Rows, Shown, descend
 from shijin.harden.fast_teacher import taught
 from shijin.harden.lesson import Lesson
@@ -28,11 +30,14 @@ KINDS = (
 SLOT_BITS = 16
 # A pair of neighbours that is seen this often is no sign of a disguise.
 USUAL = 16
-COPIES = 8
+COPIES = 6
 STEP_TEXTS, STEP_CHARACTERS = 8, 100_000
 LEAST_STEPS = 16
 MOST_LIFT = 3
-WHOLE, WINDOW, STRIDE = 160, 64, 8
+WHOLE, WINDOW = 160, 32
+# The share of harmless training texts that their best window may flag, though the whole text does not.
+WINDOW_ALARMS = 0.01
+MOST_DISCOUNT = 2.0
 # So that the sum of all kinds at one place is still 16 bits.
 _LARGEST_WEIGHT = 2047
 
@@ -71,6 +76,12 @@ class _Features:
         return Rows(grams, starts[:-1] - MARGIN, np.diff(starts))
 
 
+def _discount(model: Model, lesson: Lesson) -> float:
+    whole, window = FastScorer(model).odds([*compress(lesson.texts, ~lesson.toxic)])
+    needed = np.where(whole < 0, window.clip(0, MOST_DISCOUNT), 0)
+    return float(np.quantile(needed, 1 - WINDOW_ALARMS))
+
+
 def fit(lesson: Lesson, model: Path, checkpoints: Path, options: TrainOptions) -> dict[str, Any]:
     if options.get("balance") != "none":
         lesson = lesson._replace(weights=_evened(lesson))
@@ -92,7 +103,8 @@ def fit(lesson: Lesson, model: Path, checkpoints: Path, options: TrainOptions) -
 
     weights, bias = descend(shown, COPIES, steps, (len(KINDS), 2, features.size), len(targets))
     unit = float(np.abs(weights).max()) / _LARGEST_WEIGHT or 1.0
-    settings = Settings(unit, bias, *POOLING, WHOLE, WINDOW, STRIDE)
     rounded = np.rint(weights / unit).astype(np.int16)
-    write_model(model, Model(features.reader.alphabet, features.grams, features.strange, rounded, settings))
+    settings = Settings(unit, bias, *POOLING, WHOLE, WINDOW, discount=0.0)
+    trained = Model(features.reader.alphabet, features.grams, features.strange, rounded, settings)
+    write_model(model, trained._replace(settings=settings._replace(discount=_discount(trained, lesson))))
     return {"disguised_copies": COPIES * bool(lesson.forms)} | ({"teacher_texts": asked} if asked else {})

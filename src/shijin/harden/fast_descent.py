@@ -17,7 +17,7 @@ Weights = NDArray[np.float32]
 """By kind of n-gram, whether its place is strange, and its hash."""
 
 POOLING = Pooling(damping=0.4, peak=0.45)
-PENALTY, AT_TEXTS = 0.5, 30_000
+PENALTY, AT_TEXTS = 0.75, 30_000
 # Harmless words are weak evidence: anyone can add them to an insult.
 AGAINST_NEGATIVES = 3
 RATE, MOMENTUM = 0.3, 0.7
@@ -35,7 +35,7 @@ class Rows(NamedTuple):
     def run(self, weights: Weights, bias: float) -> tuple[Floats, Numbers]:
         """Each text's score, and how much each of its places counted."""
         along = self.grams @ weights.ravel(), self.starts, self.sizes
-        return expit(POOLING.evidence(*along) + bias), POOLING.worth(*along)
+        return expit(POOLING.of_texts(*along) + bias), POOLING.worth(*along)
 
     def totals(self, by_text: Floats, worth: Numbers | int, shape: tuple[int, ...]) -> Weights:
         """Sum for each n-gram. The weights of usual places count in strange ones too."""

@@ -11,7 +11,7 @@ from shijin.stats.intervals import Design, Floats, Integers, Z, wilson
 Mask = NDArray[np.bool_]
 
 # Among thresholds this close to the best, which one wins is chance.
-_PLATEAU = 0.002
+_PLATEAU = 0.01
 
 
 def macro_f1(hits: Floats, misses: Floats, alarms: Floats, passes: Floats) -> Floats:

@@ -24,9 +24,10 @@ class Settings(NamedTuple):
     damping: float
     peak: float
     whole: int
-    """A text of more symbols is scored in windows."""
+    """A text of more places is scored in windows only."""
     window: int
-    stride: int
+    discount: float
+    """Taken off the best window's log-odds, as the best of many is high by chance."""
 
 
 class Model(NamedTuple):

@@ -22,11 +22,12 @@ class Chunk(NamedTuple):
     offsets: Integers
 
 
-def slide(sizes: Integers, widths: Integers, stride: int) -> tuple[Integers, Integers]:
-    """For each window, its row and its offset. A row's last window ends where the row does."""
-    counts = (sizes - widths + stride - 1) // stride + 1
+def _cut(sizes: Integers) -> tuple[Integers, Integers]:
+    """For each piece, its text and its offset. A text's last piece ends where the text does."""
+    lasts, stride = (sizes - PIECE).clip(0), PIECE - _OVERLAP
+    counts = (lasts + stride - 1) // stride + 1
     rows = np.repeat(np.arange(len(sizes)), counts)
-    return rows, np.minimum(spread(np.zeros_like(counts), counts) * stride, (sizes - widths)[rows])
+    return rows, np.minimum(spread(np.zeros_like(counts), counts) * stride, lasts[rows])
 
 
 def chunks(texts: Sequence[str]) -> Iterator[Chunk]:
@@ -38,7 +39,7 @@ def chunks(texts: Sequence[str]) -> Iterator[Chunk]:
         rows: Integers = np.arange(len(block))
         offsets: Integers = np.zeros_like(rows)
         if is_cut := sizes.max() > PIECE:
-            rows, offsets = slide(sizes, np.minimum(sizes, PIECE), PIECE - _OVERLAP)
+            rows, offsets = _cut(sizes)
         filled = np.cumsum(np.minimum(sizes[rows], PIECE) + MARGIN) // _CHARACTERS
         stops = (np.flatnonzero(np.diff(filled, append=-1)) + 1).tolist()
         for at in map(slice, [0, *stops], stops):

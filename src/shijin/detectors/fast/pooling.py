@@ -1,4 +1,4 @@
-"""Make one number of the weights along a window: their damped sum, and a share of their highest peak."""
+"""Make one number of the weights along a text: their damped sum, and a share of their highest peak."""
 
 from typing import Any, NamedTuple
 
@@ -12,11 +12,16 @@ Numbers = NDArray[Any]
 PEAK_WIDTH = 3
 
 
-def _over(operation: np.ufunc, values: Numbers, starts: Integers, widths: Integers) -> Numbers:
-    bounds = np.column_stack([starts, starts + widths]).ravel()
-    return operation.reduceat(
-        values, bounds[: -1 if bounds[-1] == len(values) else None], dtype=values.dtype
-    )[::2]
+def highest(values: Numbers, starts: Integers, widths: Integers) -> Numbers:
+    """Of each stretch. The stretches are in order, and what an empty one gets means nothing."""
+    bounds = np.column_stack([starts, starts + widths.clip(1)]).ravel()
+    return np.maximum.reduceat(values, bounds[bounds < len(values)])[::2]
+
+
+def first_at(values: Numbers, wanted: Numbers, starts: Integers) -> Integers:
+    """Where each wanted value first stands, in stretches that lie end to end."""
+    places = np.flatnonzero(values == np.repeat(wanted, np.diff(starts, append=len(values))))
+    return places[np.searchsorted(places, starts)]
 
 
 def _heights(weights: Numbers) -> Numbers:
@@ -27,24 +32,41 @@ def _heights(weights: Numbers) -> Numbers:
     return heights
 
 
+def _sliding(operation: np.ufunc, values: Numbers, width: int) -> Numbers:
+    """Over the `width` values from each place on, by doubling. For a sum, it must be a power of two."""
+    done = 1
+    while step := min(done, width - done):
+        doubled = np.empty_like(values)
+        doubled[-step:] = values[-step:]
+        operation(values[:-step], values[step:], out=doubled[:-step])
+        values, done = doubled, done + step
+    return values
+
+
 class Pooling(NamedTuple):
     damping: float
-    """The sum is divided by the window's width to this power."""
+    """The sum is divided by the number of places to this power."""
     peak: float
     """What the peak counts for. It lets one insult stand out from many harmless words."""
 
-    def evidence(self, weights: Numbers, starts: Integers, widths: Integers) -> Numbers:
-        """For each window. They are in order, and may overlap."""
-        peaks = _over(np.maximum, _heights(weights), starts, widths - PEAK_WIDTH + 1)
-        evidence: Numbers = _over(np.add, weights, starts, widths) / widths**self.damping + self.peak * peaks
+    def of_texts(self, weights: Numbers, starts: Integers, sizes: Integers) -> Numbers:
+        """The evidence of texts that lie end to end."""
+        sums = np.add.reduceat(weights, starts, dtype=weights.dtype)
+        peaks = highest(_heights(weights), starts, sizes - PEAK_WIDTH + 1)
+        evidence: Numbers = sums / sizes**self.damping + self.peak * peaks
         return evidence
 
-    def worth(self, weights: Numbers, starts: Integers, widths: Integers) -> Numbers:
-        """How many times each weight counts in the evidence, for windows that lie end to end."""
+    def of_windows(self, weights: Numbers, width: int) -> Numbers:
+        """The evidence of the window that starts at each place."""
+        peaks = _sliding(np.maximum, _heights(weights), width - PEAK_WIDTH + 1)
+        evidence: Numbers = np.multiply(_sliding(np.add, weights, width), width**-self.damping, dtype="f4")
+        evidence += np.multiply(peaks, self.peak, dtype="f4")
+        return evidence
+
+    def worth(self, weights: Numbers, starts: Integers, sizes: Integers) -> Numbers:
+        """How many times each weight counts in `of_texts`."""
         heights = _heights(weights)
-        peaks = _over(np.maximum, heights, starts, widths - PEAK_WIDTH + 1)
-        tops = np.flatnonzero(heights == np.repeat(peaks, widths))
-        firsts = tops[np.searchsorted(tops, starts[widths >= PEAK_WIDTH])]
-        worth = np.repeat(widths**-self.damping, widths)
-        worth[firsts[:, None] + np.arange(PEAK_WIDTH)] += self.peak
+        peaks = first_at(heights, highest(heights, starts, sizes - PEAK_WIDTH + 1), starts)
+        worth = np.repeat(sizes**-self.damping, sizes)
+        worth[peaks[sizes >= PEAK_WIDTH, None] + np.arange(PEAK_WIDTH)] += self.peak
         return worth

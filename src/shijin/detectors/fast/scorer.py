@@ -9,23 +9,23 @@ from numpy.typing import NDArray
 from shijin.detectors.checks import Scores, Span
 from shijin.detectors.fast.grams import strangeness, weight_slots
 from shijin.detectors.fast.model import Model
-from shijin.detectors.fast.pieces import chunks, slide
-from shijin.detectors.fast.pooling import Numbers, Pooling
+from shijin.detectors.fast.pieces import chunks
+from shijin.detectors.fast.pooling import Numbers, Pooling, first_at, highest
+from shijin.detectors.fast.spans import spans_of
 from shijin.text.forms.batch import Integers, spread
-from shijin.text.uncloak.alphabet import EDGE, UNSEEN
 from shijin.text.uncloak.reader import MARGIN, Reader, Reading
 
-_MOST_SPANS = 5
-# Of the weightiest symbol's or span's weight. Less than this is background.
-_NOTABLE = 0.25
+
+class _Odds(NamedTuple):
+    """Log-odds for each text. They are minus infinity where it is too long, or too short, to have them."""
+
+    whole: Numbers
+    window: Numbers
 
 
-class _Windows(NamedTuple):
-    pieces: Integers
-    starts: Integers
-    """Counted past the first margin."""
-    widths: Integers
-    evidence: Numbers
+def _stretches(reading: Reading) -> tuple[Integers, Integers]:
+    """Each text's start and size, counted past the first margin as weights are."""
+    return reading.starts[:-1] - MARGIN, np.diff(reading.starts)
 
 
 class FastScorer:
@@ -41,76 +41,59 @@ class FastScorer:
         for table, places in zip(weights, found, strict=True):
             yield table.take(places, mode="wrap")  # Nothing wraps, but this mode checks least.
 
-    def _windows(self, reading: Reading, weights: Numbers) -> _Windows:
-        """A short text is one window."""
-        settings, sizes = self._model.settings, np.diff(reading.starts)
-        widths = np.where(sizes > settings.whole, settings.window, sizes)
-        pieces, offsets = slide(sizes, widths, settings.stride)
-        starts, widths = reading.starts[pieces] + offsets - MARGIN, widths[pieces]
-        evidence = self._pooling.evidence(weights, starts, widths) * settings.unit
-        return _Windows(pieces, starts, widths, np.where(widths > MARGIN, evidence, -np.inf))
+    def _odds(self, reading: Reading, weights: Numbers) -> _Odds:
+        settings, (starts, sizes) = self._model.settings, _stretches(reading)
+        whole = self._pooling.of_texts(weights, starts, sizes) * settings.unit + settings.bias
+        windows = self._pooling.of_windows(weights, settings.window)
+        best = highest(windows, starts, sizes - settings.window + 1) * np.float64(settings.unit)
+        return _Odds(
+            np.where((sizes > MARGIN) & (sizes <= settings.whole), whole, -np.inf),
+            np.where(sizes > settings.window, best + settings.bias - settings.discount, -np.inf),
+        )
+
+    def odds(self, texts: Sequence[str]) -> _Odds:
+        odds = _Odds(*np.full((2, len(texts)), -np.inf))
+        for chunk in chunks(texts):
+            reading = self._reader.read(chunk.pieces)
+            weights = np.asarray(sum(self._weights(reading)), np.int32)
+            for best, found in zip(odds, self._odds(reading, weights), strict=True):
+                np.maximum.at(best, chunk.rows, found)
+        return odds
 
     def score(self, texts: Sequence[str]) -> Scores:
         """Also takes a polars Series. A text with nothing to read scores 0."""
-        evidence = np.full(len(texts), -np.inf)
-        for chunk in chunks(texts):
-            reading = self._reader.read(chunk.pieces)
-            windows = self._windows(reading, np.int32(1) * sum(self._weights(reading)))
-            np.maximum.at(evidence, chunk.rows[windows.pieces], windows.evidence)
-        scores: Scores = np.exp(-np.logaddexp(0, -evidence - self._model.settings.bias)).astype(np.float32)
+        odds = np.maximum(*self.odds(texts)).clip(min=-700)
+        scores: Scores = (1 / (1 + np.exp(-odds))).astype(np.float32)
         return scores
 
     def explain(self, texts: Sequence[str]) -> list[list[Span]]:
-        """Of the window that gave the score. A span's weight is what it added to the log-odds."""
+        """In the text or window that gave the score. A span's weight is what it added to the log-odds."""
         spans: list[list[Span]] = [[] for _ in range(len(texts))]
         best = [-np.inf] * len(texts)
-        for chunk in chunks(texts):
-            reading = self._reader.read(chunk.pieces)
-            by_kind = np.array([*self._weights(reading)], np.int32)
-            windows = self._windows(reading, by_kind.sum(axis=0))
-            order = np.lexsort((-windows.evidence, windows.pieces))
-            tops = order[np.searchsorted(windows.pieces, np.arange(len(chunk.pieces)))]
-            shares = self._shares(reading, by_kind, windows.starts[tops], windows.widths[tops])
-            found = self._spans(reading, chunk.pieces, shares)
-            for row, offset, evidence, own in zip(
-                chunk.rows.tolist(),
-                chunk.offsets.tolist(),
-                windows.evidence[tops].tolist(),
-                found,
-                strict=True,
+        for pieces, rows, offsets in chunks(texts):
+            reading = self._reader.read(pieces)
+            odds, shares = self._shares(reading)
+            found = spans_of(pieces, reading, shares, self._model.alphabet.symbols)
+            for row, offset, odd, own in zip(
+                rows.tolist(), offsets.tolist(), odds.tolist(), found, strict=True
             ):
-                if evidence > best[row]:
-                    best[row] = evidence
+                if odd > best[row]:
+                    best[row] = odd
                     spans[row] = [Span(offset + start, offset + end, weight) for start, end, weight in own]
         return spans
 
-    def _shares(self, reading: Reading, by_kind: Numbers, starts: Integers, widths: Integers) -> Numbers:
-        """What each n-gram of the windows added, shared out among its symbols."""
-        places, shares = spread(starts, widths), np.zeros(len(reading.symbols))
-        worth = self._pooling.worth(by_kind.sum(axis=0)[places], np.cumsum(widths) - widths, widths)
-        for gram, weights in zip(self._model.grams, by_kind, strict=True):
+    def _shares(self, reading: Reading) -> tuple[Numbers, Numbers]:
+        """Each text's log-odds, and what each n-gram added to them, shared out among its symbols."""
+        by_kind, width = [*self._weights(reading)], self._model.settings.window
+        weights, (starts, sizes) = np.asarray(sum(by_kind), np.int32), _stretches(reading)
+        odds, windows = self._odds(reading, weights), self._pooling.of_windows(weights, width)
+        tops = first_at(windows, highest(windows, starts, sizes - width + 1), starts)
+        starts, sizes = (
+            np.where(odds.window > odds.whole, *pair) for pair in ((tops, starts), (width, sizes))
+        )
+        places, shares = spread(starts, sizes), np.zeros(len(reading.symbols))
+        worth = self._pooling.worth(weights[places], np.cumsum(sizes) - sizes, sizes)
+        for gram, own in zip(self._model.grams, by_kind, strict=True):
             for back in (backs := np.flatnonzero(gram[1:])):
-                shares[places + MARGIN - back] += weights[places] * worth / len(backs)
-        return np.where(reading.symbols == EDGE, 0, shares * self._model.settings.unit)
-
-    def _spans(self, reading: Reading, pieces: Sequence[str], shares: Numbers) -> list[list[Span]]:
-        floors = np.maximum.reduceat(shares, reading.starts[:-1]) * _NOTABLE
-        is_notable = shares[MARGIN:] > np.repeat(floors, np.diff(reading.starts))
-        turns = np.flatnonzero(np.diff(is_notable, prepend=False)) + MARGIN
-        firsts, stops = turns[::2], turns[1::2]
-        owners = np.searchsorted(reading.starts, firsts, "right") - 1
-        origins = reading.places[reading.starts[owners] - 1] + 1
-        bounds = reading.places[[firsts, stops - 1, stops]] - origins
-        weights = np.add.reduceat(shares, turns)[::2]
-        found: list[list[Span]] = [[] for _ in pieces]
-        for owner, weight, start, last, end in zip(
-            owners.tolist(), weights.tolist(), *bounds.tolist(), strict=True
-        ):
-            while end > last + 1 and self._model.alphabet.symbols[ord(pieces[owner][end - 1])] <= UNSEEN:
-                end -= 1
-            spans = found[owner]
-            if spans and spans[-1].end > start:  # Both reach into one emoji's name.
-                start, weight = spans[-1].start, weight + spans.pop().weight
-            spans.append(Span(start, max(end, last + 1), weight))
-        ranked = (sorted(spans, key=lambda span: -span.weight)[:_MOST_SPANS] for spans in found)
-        return [[span for span in spans if span.weight >= _NOTABLE * spans[0].weight] for spans in ranked]
+                shares[places + MARGIN - back] += own[places] * worth / len(backs)
+        return np.maximum(*odds), shares * self._model.settings.unit
