@@ -7,6 +7,7 @@ from shijin.errors import Incomplete, InputError, ShijinError
 from shijin.version import __version__
 
 if TYPE_CHECKING:
+    from shijin import redteam as redteam
     from shijin.analysis import Results as Results
     from shijin.api.audits import audit as audit
     from shijin.api.comparing import compare as compare
@@ -50,11 +51,13 @@ _HOMES = {
     "transform": "api.runs",
 }
 
-__all__ = ["Incomplete", "InputError", "ShijinError", "__version__"]
+__all__ = ["Incomplete", "InputError", "ShijinError", "__version__", "redteam"]
 __all__ += _HOMES
 
 
 def __getattr__(name: str) -> object:
+    if name == "redteam":
+        return import_module("shijin.redteam")
     if name in _HOMES:
         return getattr(import_module(f"shijin.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'shijin' has no attribute {name!r}")

@@ -17,6 +17,7 @@ from shijin.cli import (
     gate,
     import_,
     judge,
+    redteam,
     report,
     review,
     run,
@@ -53,6 +54,7 @@ app.command(train.train, sort_key=11)
 app.command(scan.scan, sort_key=12)
 app.command(studies.before_after, sort_key=13)
 app.command(studies.matrix, sort_key=14)
+app.command(redteam.redteam)
 app.command(data.data)
 
 
