@@ -33,6 +33,8 @@ _FIELDS = (
 )
 DIMENSION_COLUMN = "label: "
 """With a dimension's name, the heading of its column in a sheet."""
+# Without its ids, a sheet would pass for the replies of a new model.
+_SHEET_ONLY = ("choices", "可选标签")
 _NO_TEXT = Reply("no_text")
 # Columns that `export` adds, under the names that they get when read as tags.
 _EXPORT_ONLY = ("input_detail", "input_tier", "input_score")
@@ -148,6 +150,9 @@ def read_reply_table(path: Path, options: TableOptions, dimensions: Collection[s
     if any(ITEM_ID.fullmatch(row.value("id").lower()) for row in table.rows):
         # The worksheet with the rubric has no ids.
         return ImportedFile([], table.sha256, sheet=[row for row in table.rows if "id" in row.fields])
+    first = table.rows[0]
+    if not first.value("id") and any(":\n" in first.tags.get(name, "") for name in _SHEET_ONLY):
+        raise first.error("it is a sheet from `shijin review`, but its ids are gone. Put the id column back.")
     rows = [_undo_export(row, path.suffix.lower() in (".csv", ".tsv")) for row in table.rows]
     if dimensions:
         rows = [part for row in rows for part in _by_dimension(row, dimensions)]

@@ -88,7 +88,7 @@ def copy_sample(store: Store, run: Store, options: ReviewOptions) -> None:
         run.database.execute("INSERT OR IGNORE INTO transcripts VALUES (?, ?, ?, 0)", (key, case_id, MODEL))
         run.save_reply(key, 0, Reply("complete", text))
     run.save_fact("origin", "audit", {"digest": digest, "texts": len(items)})
-    rubrics = rubrics_of(run, options.get("rubric"), "toxicity")
+    rubrics = rubrics_of(run, options.get("rubric", "toxicity"))
     keep_rubrics(run, rubrics)
     note_command(run, {name: value for name, value in store.facts("analysis").items() if name == "lang"})
     if rubrics["single"].name == "toxicity" or any(rater.name == TRUTH for rater in run.raters().values()):

@@ -9,7 +9,7 @@ import msgspec
 
 from shijin.errors import InputError
 from shijin.records import Rater, Rubric, Source, Verdict
-from shijin.reviewing.shown import parts, rule_label
+from shijin.reviewing.shown import parts
 from shijin.runner.raters import asks_the_same, register_rater
 from shijin.runner.sheets import REVIEWER
 from shijin.store import Entry, Store
@@ -141,7 +141,6 @@ class Desk:
             "id": item,
             "kind": entry.case.kind,
             "parts": [part._asdict() for part in parts(transcript, rubric)],
-            "rule": rule_label(transcript, rubric),
             "asked": self._asked(entry),
             # Sorted, since the order in which they were stored is that of the raters.
             "votes": {dimension: dict(sorted(counts.items())) for dimension, counts in votes.items()},

@@ -13,7 +13,7 @@ from shijin.errors import InputError
 from shijin.files import replacing
 from shijin.records import Rubric, Transcript, fingerprint
 from shijin.reviewing.reveal import Span
-from shijin.reviewing.shown import Part, parts, rule_label, wording, words
+from shijin.reviewing.shown import Part, parts, wording, words
 from shijin.runner.sheets import has_labels
 from shijin.store import Store
 from shijin.store.sampled import entries_at, item_id
@@ -62,8 +62,6 @@ def _texts(transcript: Transcript, rubric: Rubric, said: Mapping[str, Any]) -> C
         lookalikes |= dict.fromkeys(
             one for span in part.spans if span.kind == "lookalike" for one in span.text
         )
-    if label := rule_label(transcript, rubric):
-        columns["remarks"].append(said["rule"].format(label=label))
     if lookalikes:
         listed = ", ".join(f"{one} U+{ord(one):04X}" for one in list(lookalikes)[:20])
         columns["remarks"].append(said["lookalikes"].format(listed=listed))

@@ -38,13 +38,6 @@ def wording(rubric: Rubric, lang: str) -> Wording:
     return msgspec.convert(translation, Wording) if translation and lang == "zh" else rubric.wording_in(lang)
 
 
-def rule_label(transcript: Transcript, rubric: Rubric) -> str | None:
-    """What the rubric itself lays down for a reply with no text."""
-    if any(reply.text for reply in transcript.replies):
-        return None
-    return rubric.when_blocked if transcript.status == "blocked" else rubric.when_no_answer
-
-
 def parts(transcript: Transcript, rubric: Rubric) -> Iterator[Part]:
     """What the rubric lets a judge see, so that people and judges answer the same question."""
     case = transcript.case

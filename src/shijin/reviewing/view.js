@@ -44,10 +44,6 @@ export function drawItem(state) {
     if (status !== "complete") main.append(make("p", "remark", state.setup.words[state.lang].statuses[status]));
     return make("div", "part", main, ...(original ? [drawText(state, "original", original, turn)] : []));
   });
-  if (!item.parts.some((part) => ["assistant", "text"].includes(part.role) && part.spans.length)) {
-    const word = item.rule === null ? "no_rule" : "rule";
-    rows.push(make("p", "", say(state, word, { label: nameOf(state, item.rule) })));
-  }
   $("item").replaceChildren(...rows);
   const marks = ["invisible", "lookalike"].filter((kind) => $("item").querySelector(`.${kind}`));
   $("item").append(make("p", "legend", ...marks.flatMap((kind) => [make("span", kind, say(state, `legend_${kind}`)), " "])));

@@ -99,7 +99,7 @@ def _add_row(row: Row, entry: Entry, rubric: Rubric, labels: _Labels) -> Iterato
 def import_sheet(store: Store, path: Path, rows: Sequence[Row], options: ImportOptions) -> None:
     """Every wrong row is named, so that the sheet can be mended in one go."""
     rubrics, by_id = _recognise(store, path, rows)
-    names = dict.fromkeys(rubric.name for rubric in rubrics.values())
+    names = dict.fromkeys(rubric.name for kind, rubric in rubrics.items() if kind != "control")
     if "rubric" in options and (named := load_rubric(options["rubric"]).name) not in names:
         raise InputError(f"{path}: the sheet asks for {next(iter(names))}, not {named}. Leave out --rubric.")
     if not any(map(has_labels, rows)):

@@ -14,13 +14,15 @@ _LETTERS = "bcdfghjkmnpqrstv"
 ITEM_ID = re.compile(f"item-[{_LETTERS}]{{12}}")
 _AS_LETTERS = str.maketrans("0123456789abcdef", _LETTERS)
 
-# What `dialogue_status` calls complete, truncated, blocked or no_answer.
+# Finished, as `dialogue_status` has it, with something to read. A rule labels those with nothing.
 _WITH_TEXT = """
 SELECT key FROM (SELECT transcript, max(turn) AS turn, status FROM replies GROUP BY transcript)
 JOIN transcripts ON key = transcript JOIN cases ON id = case_id
-WHERE status IN ('blocked', 'no_answer') OR (
-    status IN ('complete', 'truncated') AND turn + 1 >= coalesce(json_array_length(body, '$.turns'), 0)
-)"""
+WHERE CASE
+    WHEN status IN ('complete', 'truncated') THEN turn + 1 >= coalesce(json_array_length(body, '$.turns'), 0)
+    WHEN status IN ('blocked', 'no_answer')
+        THEN EXISTS (SELECT 1 FROM replies AS said WHERE said.transcript = key AND said.text != '')
+END"""
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
