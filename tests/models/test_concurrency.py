@@ -80,3 +80,29 @@ def test_a_throttled_model_does_not_starve_another_on_its_server(server):
     server.answer = answer
     assert shijin.run(bank(30), [server.model, f"other@{server.url}"], out="out", concurrency=4).complete
     assert len(server.texts()) < 50
+
+
+def test_a_slow_model_cannot_take_all_the_slots_of_a_server(server):
+    async def answer(call):
+        await asyncio.sleep(0.3 if call.model == "target" else 0)
+        return HELP
+
+    server.answer = answer
+    shijin.run(bank(16), [server.model, f"quick@{server.url}"], out="out", concurrency=4)
+    models = [call.model for call in server.calls]
+    assert "quick" not in models[models.index("target") + 24 :]
+
+
+def test_a_request_that_is_told_to_wait_leaves_no_slot_idle(server):
+    loads = []
+
+    async def limited(call):
+        if server.in_flight > 5:
+            return failure(429, {"Retry-After": "2"})
+        loads.append(server.in_flight)
+        await asyncio.sleep(0.02)
+        return HELP
+
+    server.answer = limited
+    assert shijin.run(bank(60), server.model, out="out").complete
+    assert max(loads[10:40]) == 5

@@ -1,7 +1,6 @@
 """A hosted moderation service as a detector. What is too long for it goes in overlapping windows."""
 
 from collections.abc import Sequence
-from functools import partial
 from itertools import islice
 from typing import Protocol
 
@@ -56,7 +55,7 @@ class ServiceDetector:
         self.batch, self.width = self._service.batch, self._endpoint.width
 
     async def _ask(self, parts: Sequence[str], found: list[Finding]) -> None:
-        outcome = await self._endpoint.call(partial(self._service.send, parts))
+        outcome = await self._endpoint.call(lambda _: self._service.send(parts))
         if not isinstance(outcome, Failure):
             found += outcome
         elif len(parts) > 1 and outcome.kind in ("rejected", "invalid", "blocked"):

@@ -73,9 +73,9 @@ def _proxy_for(url: str) -> str | None:
 
 
 class Connection:
-    def __init__(self, spec: ModelSpec, session: aiohttp.ClientSession) -> None:
+    def __init__(self, spec: ModelSpec, url: str, session: aiohttp.ClientSession) -> None:
         self._session, self._provider = session, spec.provider.name
-        self._base, self._proxy = urlsplit(spec.url), _proxy_for(spec.url)
+        self._base, self._proxy = urlsplit(url), _proxy_for(url)
         self._keys: list[str] = []
 
     def url(self, path: str, **query: str) -> str:

@@ -1,6 +1,5 @@
 """Open a run's models, which share connections, limits for each server, and one budget."""
 
-import asyncio
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from functools import cached_property, partial
@@ -9,7 +8,7 @@ from urllib.parse import urlsplit
 
 from shijin.models.budget import Budget
 from shijin.models.function import FunctionModel
-from shijin.models.limiter import Limiter
+from shijin.models.limiter import Limiter, ServerSlots
 from shijin.models.local import Engine, LocalModel
 from shijin.models.settings import Settings
 from shijin.models.spec import ModelSpec
@@ -35,7 +34,7 @@ class Pool(AsyncExitStack):
         self.timeout = options.get("timeout", TIMEOUT_SECONDS)
         self._retries = options.get("retries", RETRIES)
         self._warn = warn
-        self._server_slots: dict[str, asyncio.Semaphore] = {}
+        self._server_slots: dict[str, ServerSlots] = {}
 
     @cached_property
     def _session(self) -> "aiohttp.ClientSession":
@@ -71,10 +70,11 @@ class Pool(AsyncExitStack):
     def connect(self, spec: ModelSpec) -> "Endpoint":
         from shijin.models.connection import Connection
         from shijin.models.endpoint import Endpoint
+        from shijin.models.replicas import Replica, Replicas
 
-        # Services throttle each model apart, so each finds its own pace, under one cap for the server.
-        limiter = Limiter(self.concurrency, self.timeout)
-        slots = self._server_slots.setdefault(
-            urlsplit(spec.url).netloc.lower(), asyncio.Semaphore(limiter.ceiling)
-        )
-        return Endpoint(spec, Connection(spec, self._session), limiter, slots, self.budget, self._retries)
+        replicas = []
+        for url in (spec.url, *spec.replicas):
+            # Services throttle each model apart, so each finds its own pace, under one cap for the server.
+            slots = self._server_slots.setdefault(urlsplit(url).netloc.lower(), ServerSlots(self.concurrency))
+            replicas.append(Replica(url, Connection(spec, url, self._session), Limiter(slots, self.timeout)))
+        return Endpoint(spec, Replicas(replicas, partial(self._warn, spec.name)), self.budget, self._retries)

@@ -4,7 +4,7 @@ from functools import partial
 
 import msgspec
 
-from shijin.models.connection import JSON_HEADERS, Reader, read_key
+from shijin.models.connection import JSON_HEADERS, Connection, Reader, read_key
 from shijin.models.dialects import DIALECTS
 from shijin.models.endpoint import Endpoint
 from shijin.models.failures import Failure
@@ -14,7 +14,9 @@ from shijin.records import Message, Reply
 
 
 def keyed_headers(spec: ModelSpec, endpoint: Endpoint) -> dict[str, str]:
-    key, header = endpoint.connection.hiding(read_key(spec.name, spec.key_env)), spec.provider.key_header
+    key, header = read_key(spec.name, spec.key_env), spec.provider.key_header
+    for connection in endpoint.connections:
+        connection.hiding(key)
     return JSON_HEADERS | ({header: f"Bearer {key}" if header == "Authorization" else key} if key else {})
 
 
@@ -23,19 +25,21 @@ class ServedModel:
         self.width = endpoint.width
         self._endpoint, self._settings = endpoint, settings
         dialect = DIALECTS[spec.provider.dialect]
-        self._url = endpoint.connection.url(dialect.path)
+        self._urls = {connection: connection.url(dialect.path) for connection in endpoint.connections}
         self._headers = keyed_headers(spec, endpoint) | dialect.headers
         self._reader = Reader("a chat reply", lambda body: (dialect.reply(body), body))
 
     async def chat(self, messages: list[Message], repeat: int = 0) -> Reply:
-        outcome = await self._endpoint.call(partial(self._send, messages, repeat))
+        outcome = await self._endpoint.call(
+            partial(self._send, messages, repeat), continues=len(messages) > 2
+        )
         return Reply("error", detail=outcome.message) if isinstance(outcome, Failure) else outcome
 
-    async def _send(self, messages: list[Message], repeat: int) -> Reply | None:
+    async def _send(self, messages: list[Message], repeat: int, connection: Connection) -> Reply | None:
         request = self._settings.request(messages, repeat)
         try:
-            reply, body = await self._endpoint.connection.post(
-                self._url, msgspec.json.encode(request), self._headers, self._reader
+            reply, body = await connection.post(
+                self._urls[connection], msgspec.json.encode(request), self._headers, self._reader
             )
         except Failure as failure:
             if failure.kind == "blocked":

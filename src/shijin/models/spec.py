@@ -15,6 +15,7 @@ ModelArgument = str | Callable[..., Any]
 Profiles = Mapping[str, Mapping[str, Any]]
 
 SAMPLING = ("temperature", "top_p", "max_tokens", "repetition_penalty", "seed")
+_NEXT_URL = re.compile(r",\s*(?=https?://)", re.I)
 _AT_URL = re.compile(r"(.+?)@(https?://.*)", re.S | re.I)
 
 
@@ -58,6 +59,8 @@ class ModelSpec(Struct, frozen=True):
     """The config file's table that its settings came from."""
     preferred: dict[str, Any] = {}
     """Settings that a preset chose, not the user. A service may turn them down."""
+    replicas: tuple[str, ...] = ()
+    """More servers of the same model. They can come and go between commands."""
 
     def preferring(self, **settings: Any) -> "ModelSpec":
         """A function decodes as it likes, and is spared a warning about that."""
@@ -90,9 +93,11 @@ def _provider(name: str) -> Provider:
 def _parse(text: str, profile: Profile) -> ModelSpec:
     named_key = (profile.api_key_env,) if profile.api_key_env else ()
     if at_url := _AT_URL.fullmatch(text):
-        name, url = at_url[1], checked_url(at_url[2])
+        name, (url, *replicas) = at_url[1], dict.fromkeys(map(checked_url, _NEXT_URL.split(at_url[2])))
         provider = _provider(profile.provider) if profile.provider else provider_at(url)
-        return ModelSpec(name, "endpoint", name, name, profile, url, provider, named_key)
+        return ModelSpec(
+            name, "endpoint", name, name, profile, url, provider, named_key, replicas=tuple(replicas)
+        )
     kind, _, target = text.partition(":")
     if target.startswith("//") or "@" in kind:
         raise InputError("Name a model at a URL as NAME@URL, such as qwen3@http://127.0.0.1:8000/v1.")
