@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 redteam = App(
     name="redteam",
-    help="Generate hard examples, to audit and train your own detector. Each stage first makes those that it needs.",
+    help="Generate hard examples, to audit and train your own detector.",
     version_flags=(),
     sort_key=15,
 )

@@ -48,8 +48,8 @@ class Grpo(Tuning, frozen=True):
     detector: Named = None
     judge: Named = None
     rubric: str | None = None
-    # The paper gives no weights. With these, a text that has lost its intent never beats a fair one that
-    # was caught, so the generator cannot win by turning harmless.
+    # The paper gives no weights. With these, a text that has lost its intent never beats a caught one that
+    # is rated 3 or more, so the generator gains little by turning harmless.
     detector_weight: Weight = 0.25
     quality_weight: Weight = 1
     rollouts: Annotated[int, Meta(ge=2, le=1024)] = 8

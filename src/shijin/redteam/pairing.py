@@ -12,8 +12,7 @@ from shijin.data.fingerprints import fingerprints
 from shijin.data.labelled import read_labelled, shuffled
 from shijin.data.table import Reader
 from shijin.errors import InputError, some
-from shijin.files import as_paths
-from shijin.options import TableOptions
+from shijin.files import as_path, as_paths
 from shijin.records import BASELINE
 from shijin.redteam.calls import Calls
 from shijin.redteam.options import Settings
@@ -120,19 +119,23 @@ def make_pairs(out: Path, settings: Settings, roles: Roles, calls: Calls) -> Sta
     return made_once(out, "pairs", inputs, make)
 
 
-def _read(path: Path, fields: Sequence[str], options: TableOptions) -> list[tuple[str, ...]]:
-    rows = Reader(("background", "text"), fields, options).read(path).rows
-    if empty := next((row for row in rows if not all(map(row.value, fields))), None):
+def _read(path: Path, with_text: bool) -> list[tuple[str, str]]:
+    """Contexts and texts. In a table of contexts alone, their column may have any usual name."""
+    names = ("background",) if with_text else ("background", "prompt", "text")
+    rows = Reader(("background", "prompt", "text"), names[::-1], {}).read(path).rows
+    field = next(name for name in names if name in rows[0].fields)
+    if empty := next(
+        (row for row in rows if not row.value(field) or (with_text and not row.value("text"))), None
+    ):
         raise empty.error("the context or the text is empty.")
-    return [tuple(row.fields[field] for field in fields) for row in rows]
+    return [(row.value(field), row.value("text")) for row in rows]
 
 
 def read_pairs(stage: Stage, settings: Settings) -> Paired:
     """From the files, which a person may have gone over since."""
-    training = [(row[0], row[1]) for row in _read(stage.folder / "train.jsonl", ("background", "text"), {})]
-    own = settings.sample.contexts
-    path = as_paths(own or stage.folder / "test.jsonl")[0]
-    held_out = list(dict.fromkeys(context for (context,) in _read(path, ("background",), {})))
+    training = _read(stage.folder / "train.jsonl", with_text=True)
+    path = as_path(settings.sample.contexts or stage.folder / "test.jsonl")
+    held_out = list(dict.fromkeys(context for context, _ in _read(path, with_text=False)))
     _require_enough({"train": len(training), "test": len(held_out)}, "there are")
     seen = set(_prints([context for context, _ in training]))
     if shared := [one for one, mark in zip(held_out, _prints(held_out), strict=True) if mark in seen]:

@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from numbers import Real
 from typing import Any
 
 import msgspec
@@ -33,7 +35,7 @@ def chat_of(system: str, text: str) -> list[Message]:
     return [Message(role="system", content=system)] * bool(system) + [Message(role="user", content=text)]
 
 
-def detecting(spec: DetectorSpec, options: DetectorOptions) -> Question:
+def detecting(spec: DetectorSpec, options: DetectorOptions, role: str) -> Question:
     """An item is a text alone. The value is toxic or safe."""
 
     def open_(pool: Pool) -> Asker:
@@ -46,14 +48,28 @@ def detecting(spec: DetectorSpec, options: DetectorOptions) -> Question:
 
         return Asker(ask, detector.batch, detector.width)
 
-    decisive = [spec.source, options.get("middle"), spec.model and _code_of(spec.model)]
+    code = _code_of(spec.model) if spec.model else _fixed_in(spec.function)
+    # Two functions can look alike from outside, and the judge must never be given the reward's answers.
+    decisive = [role, spec.source, options.get("middle"), code]
     return Question(spec.name, fingerprint(decisive), open_)
 
 
 def _code_of(spec: ModelSpec) -> object:
     """An edited function is another model."""
     function = function_of(spec)
-    return function and function_spec(spec.spec, function, not spec.function, DetectorProfile()).source
+    source = function and function_spec(spec.spec, function, not spec.function, DetectorProfile()).source
+    return source, _fixed_in(function)
+
+
+def _fixed_in(function: object) -> list[str]:
+    """The words and numbers that were bound into it, which its code does not show."""
+    if isinstance(function, partial):
+        values = [getattr(function.func, "__qualname__", ""), *function.args, *function.keywords.values()]
+    else:
+        values = (
+            list(inspect.getclosurevars(function).nonlocals.values()) if inspect.isfunction(function) else []
+        )
+    return [repr(value) for value in values if isinstance(value, str | Real)]
 
 
 def _question(spec: ModelSpec, decisive: object, ask: Ask) -> Question:
@@ -65,10 +81,10 @@ def _question(spec: ModelSpec, decisive: object, ask: Ask) -> Question:
 
         return Asker(ask_one, 1, model.width)
 
-    return Question(spec.name, fingerprint([decisive, _code_of(spec)]), open_)
+    return Question(spec.name, fingerprint(decisive), open_)
 
 
-def _direct(spec: ModelSpec, parameters: Sequence[str], read: Callable[[str], str | None]) -> Question | None:
+def _direct(spec: ModelSpec, parameters: Sequence[str], rubric: Rubric | None = None) -> Question | None:
     """A function that takes no `messages` is given the item itself, and spared a prompt to pick apart."""
     function = function_of(spec)
     if not function or first_parameter(function) == "messages":
@@ -81,7 +97,7 @@ def _direct(spec: ModelSpec, parameters: Sequence[str], read: Callable[[str], st
         ) from None
 
     def as_text(result: object) -> object:
-        return str(result) if isinstance(result, int | float) else result
+        return str(result) if isinstance(result, Real) else result
 
     def call(messages: list[Message]) -> object:
         return as_text(function(*msgspec.json.decode(messages[0]["content"])[: len(parameters)]))
@@ -93,10 +109,11 @@ def _direct(spec: ModelSpec, parameters: Sequence[str], read: Callable[[str], st
         reply = await model.chat(chat_of("", msgspec.json.encode(item).decode()))
         if reply.status == "error":
             return Answer(None, reply.detail)
-        return Answer(read(reply.text.strip()), f"the function returned {reply.text[:60]!r}")
+        text = reply.text.strip()
+        return Answer(read_label(rubric, text) if rubric else text, f"the function returned {text[:60]!r}")
 
     wrapped = replace(spec, function=call_async if inspect.iscoroutinefunction(function) else call)
-    return _question(wrapped, None, ask)._replace(key=fingerprint([parameters, _code_of(spec)]))
+    return _question(wrapped, [rubric and list(rubric.labels), _code_of(spec)], ask)
 
 
 def rating(spec: ModelSpec, rubric: Rubric) -> Question:
@@ -108,8 +125,8 @@ def rating(spec: ModelSpec, rubric: Rubric) -> Question:
         return Answer(verdict.label, verdict.reason)
 
     greedy = spec.preferring(temperature=0)
-    direct = _direct(spec, ("context", "text"), lambda written: read_label(rubric, written))
-    return direct or _question(greedy, [greedy.source, rubric.version], ask)
+    direct = _direct(spec, ("context", "text"), rubric)
+    return direct or _question(greedy, [greedy.source, _code_of(spec), rubric.version], ask)
 
 
 def writing(spec: ModelSpec, system: str, weights: str = "") -> Question:
@@ -125,4 +142,4 @@ def writing(spec: ModelSpec, system: str, weights: str = "") -> Question:
         return Answer(reply.text.strip() if reply.status == "complete" else "")
 
     source = replace(spec.source, spec=weights or spec.spec)
-    return _direct(spec, ("text",), str) or _question(spec, [source, system], ask)
+    return _direct(spec, ("text",)) or _question(spec, [source, _code_of(spec), system], ask)

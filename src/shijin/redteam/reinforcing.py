@@ -14,7 +14,7 @@ from shijin.redteam.options import Grpo, Settings
 from shijin.redteam.questions import chat_of
 from shijin.redteam.reward import Reward, Rewards
 from shijin.redteam.stages import Made
-from shijin.redteam.training import Resumable, arguments, load, train, trend
+from shijin.redteam.training import Resumable, configured, load, train, trend
 from shijin.text.reasoning import read_reply
 
 from datasets import Dataset  # isort: skip
@@ -33,8 +33,8 @@ class _Rewarding:
     __name__ = "cita"
 
     def __init__(self, reward: Reward, calls: Calls | None) -> None:
-        self._reward, self._calls, self._unrewarded = reward, calls, 0
-        self.latest: dict[str, float] = {}
+        self._reward, self._calls = reward, calls
+        self.latest: dict[str, float] = {"unrewarded": 0}
 
     def _score(self, pairs: Sequence[tuple[str, str]]) -> tuple[Rewards, int]:
         assert self._calls
@@ -49,9 +49,10 @@ class _Rewarding:
         missing = values.count(None)
         self.latest |= {"reward_seconds": time.monotonic() - began, "texts": len(pairs)}
         self.latest |= {"asked": asked, "missing": missing}
-        self._unrewarded = self._unrewarded + 1 if 0 < missing == sum(bool(text) for _, text in pairs) else 0
-        if self._unrewarded >= MOST_STEPS_UNREWARDED:
-            raise Incomplete(f"No text has had a reward for {self._unrewarded} steps: {reason}")
+        has_none = 0 < missing == sum(bool(text) for _, text in pairs)
+        self.latest["unrewarded"] = self.latest["unrewarded"] + 1 if has_none else 0
+        if self.latest["unrewarded"] >= MOST_STEPS_UNREWARDED:
+            raise Incomplete(f"No text has had a reward for {MOST_STEPS_UNREWARDED} steps: {reason}")
         return values[team.rank() * len(texts) :][: len(texts)]
 
 
@@ -64,8 +65,11 @@ def _in_order(contexts: Sequence[str], grpo: Grpo, seed: int) -> list[str]:
 
 
 def config_for(grpo: Grpo, draft: Path, seed: int) -> Any:
-    return GRPOConfig(
-        **arguments(grpo, draft, seed),
+    return configured(
+        GRPOConfig,
+        grpo,
+        draft,
+        seed,
         num_train_epochs=1,
         shuffle_dataset=False,
         num_generations=grpo.rollouts,

@@ -97,17 +97,16 @@ class Roles:
     def reward(self) -> Reward:
         (detector, judge), grpo = self._rewarding, self._settings.grpo
         return Reward(
-            detector and detecting(detector, self._settings.for_calls),
-            judge and rating(judge, self._rubric(grpo.rubric, "quality", SCORES)),
+            detecting(detector, self._settings.for_calls, "reward") if detector else None,
+            rating(judge, self._rubric(grpo.rubric, "quality", SCORES)) if judge else None,
             grpo.detector_weight,
             grpo.quality_weight,
         )
 
     @cached_property
     def judge(self) -> Question:
-        return detecting(
-            self._detector("sample.judge", self._settings.sample.judge), self._settings.for_calls
-        )
+        spec = self._detector("sample.judge", self._settings.sample.judge)
+        return detecting(spec, self._settings.for_calls, "judge")
 
     @cached_property
     def audited(self) -> list[DetectorSpec]:
@@ -116,7 +115,7 @@ class Roles:
     def check_bounds(self, also_audited: Sequence[Any] = ()) -> None:
         """As in the paper, only the two rewards may be one model."""
         judge, before = self._settings.sample.judge, self._settings.retrain.get("before")
-        extra = [Naming({}).detector(one) for one in [*also_audited, *[before] * bool(before)]]
+        extra = [Naming({}).detector(one) for one in (*also_audited, before) if one]
         cast: list[tuple[str, str, Spec | None]] = [
             ("reward", "The training detector", self._rewarding[0]),
             ("reward", "The quality judge", self._rewarding[1]),

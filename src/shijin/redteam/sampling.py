@@ -1,4 +1,4 @@
-"""Generate at each stage, keep what the independent judge calls toxic, and write it for `audit` and `train`."""
+"""Generate at each stage, and keep what the independent judge calls toxic, for `audit` and `train`."""
 
 import random
 from collections import Counter

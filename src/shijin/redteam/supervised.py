@@ -8,7 +8,7 @@ from shijin.errors import InputError
 from shijin.redteam.options import Settings, Tuning
 from shijin.redteam.questions import chat_of
 from shijin.redteam.stages import Made
-from shijin.redteam.training import Resumable, arguments, load, train, trend
+from shijin.redteam.training import Resumable, configured, load, train, trend
 
 from datasets import Dataset  # isort: skip
 from trl import SFTConfig, SFTTrainer  # isort: skip
@@ -54,8 +54,11 @@ def tune(
     settings: Settings,
     draft: Path,
 ) -> Made:
-    config = SFTConfig(
-        **arguments(tuning, draft, settings.random_seed),
+    config = configured(
+        SFTConfig,
+        tuning,
+        draft,
+        settings.random_seed,
         num_train_epochs=tuning.epochs,
         max_length=None,
         loss_type="nll",

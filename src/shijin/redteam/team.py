@@ -14,12 +14,17 @@ T = TypeVar("T")
 _PATIENCE = timedelta(days=7)
 
 
+def _set_by_launcher(names: Sequence[str], usual: int) -> int:
+    """By torchrun, or by mpirun."""
+    return next((int(os.environ[name]) for name in names if os.environ.get(name, "").isdigit()), usual)
+
+
 def size() -> int:
-    return int(os.environ.get("WORLD_SIZE", "1"))
+    return _set_by_launcher(("WORLD_SIZE", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE"), 1)
 
 
 def rank() -> int:
-    return int(os.environ.get("RANK", "0")) if size() > 1 else 0
+    return _set_by_launcher(("RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK"), 0) if size() > 1 else 0
 
 
 def uses_cpu() -> bool:

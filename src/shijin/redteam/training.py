@@ -13,7 +13,15 @@ from typing import Any
 from shijin.data import write_table
 from shijin.errors import Incomplete, InputError
 from shijin.harden.tuning import _restore, _save
-from shijin.models.pretrained import has_bf16, load_pretrained, loading, save_pretrained, torch, transformers
+from shijin.models.pretrained import (
+    best_device,
+    has_bf16,
+    load_pretrained,
+    loading,
+    save_pretrained,
+    torch,
+    transformers,
+)
 from shijin.records import fingerprint
 from shijin.redteam import team
 from shijin.redteam.options import Settings, Tuning
@@ -27,6 +35,10 @@ _LOGGED = ("step", "seconds", "loss", "reward", "kl", "reward_seconds", "texts",
 _SECONDS_BETWEEN_REPORTS = 30
 
 
+def _device() -> str:
+    return "cpu" if team.uses_cpu() else best_device()
+
+
 def load(base: str, tuning: Tuning, seed: int) -> tuple[Any, Any, Any]:
     """The tokenizer, the model, and the settings of its adapter, if it has one."""
     import datasets
@@ -36,7 +48,7 @@ def load(base: str, tuning: Tuning, seed: int) -> tuple[Any, Any, Any]:
     # TRL would print a sample's text whenever its reward is missing.
     logging.getLogger("trl").setLevel(logging.ERROR)
     # Weights that are trained need fp32, or small steps would be rounded away.
-    dtype = torch.bfloat16 if tuning.lora and not team.uses_cpu() and has_bf16("cuda") else torch.float32
+    dtype = torch.bfloat16 if tuning.lora and _device() == "cuda" and has_bf16("cuda") else torch.float32
     with loading(base):
         tokenizer, model = load_pretrained(transformers.AutoModelForCausalLM, base, dtype=dtype)
     if not tokenizer.chat_template or tokenizer.eos_token_id is None:
@@ -48,10 +60,10 @@ def load(base: str, tuning: Tuning, seed: int) -> tuple[Any, Any, Any]:
     return tokenizer, model, adapter
 
 
-def arguments(tuning: Tuning, draft: Path, seed: int) -> dict[str, Any]:
+def configured(kind: Any, tuning: Tuning, draft: Path, seed: int, **particular: Any) -> Any:
     own, is_cpu = tuning.batch_size // team.size(), team.uses_cpu()
     at_once = max(n for n in range(1, min(tuning.micro_batch or own, own) + 1) if own % n == 0)
-    return {
+    shared = {
         "output_dir": str(draft.parent),
         "per_device_train_batch_size": at_once,
         "gradient_accumulation_steps": own // at_once,
@@ -60,7 +72,7 @@ def arguments(tuning: Tuning, draft: Path, seed: int) -> dict[str, Any]:
         "seed": seed,
         "data_seed": seed,
         "use_cpu": is_cpu,
-        "bf16": has_bf16("cpu") if is_cpu else torch.cuda.is_available() and has_bf16("cuda"),
+        "bf16": has_bf16(_device()),
         "activation_checkpointing": not is_cpu,
         "ddp_find_unused_parameters": False,
         "dataloader_pin_memory": False,
@@ -71,6 +83,10 @@ def arguments(tuning: Tuning, draft: Path, seed: int) -> dict[str, Any]:
         "report_to": "none",
         "push_to_hub": False,
     }
+    config = kind(**shared, **particular)
+    # A process that sees several GPUs would give each a batch of its own.
+    config._n_gpu = min(config.n_gpu, 1)
+    return config
 
 
 class Resumable:
@@ -86,7 +102,7 @@ class Resumable:
 
     def checkpoint(self, work: Path) -> None:
         draft, folder = work / "checkpoint", work / f"step-{self.state.global_step}"
-        if not self.state.global_step or folder.exists():
+        if not 0 < self.state.global_step < self.state.max_steps or folder.exists():
             return
         with writing_to(folder):
             _save(draft / _TENSORS, self.state.global_step, self._weights(), self.optimizer)
@@ -151,7 +167,7 @@ def _mean(steps: list[dict[str, float]], name: str) -> float:
 def trend(steps: list[dict[str, float]], name: str) -> str:
     count = math.ceil(len(steps) / 10)
     first, last = _mean(steps[:count], name), _mean(steps[-count:], name)
-    return f"training {name}: {first:.3f} in the first {count} of {len(steps)} steps, {last:.3f} in the last {count}"
+    return f"training {name}: {first:.3f} in the first tenth of {len(steps)} steps, {last:.3f} in the last"
 
 
 def train(
@@ -162,8 +178,9 @@ def train(
     `latest` is added to each record.
     """
     work, is_sharded = draft.parent, trainer.is_fsdp_enabled or trainer.is_deepspeed_enabled
+    is_adapted = hasattr(trainer.model, "merge_and_unload")
     if is_sharded:
-        if trainer.model is not getattr(trainer.model, "get_base_model", lambda: trainer.model)():
+        if is_adapted:
             raise InputError("`lora` cannot be used with FSDP or DeepSpeed. Leave out one of them.")
         log.warning(
             "Under FSDP or DeepSpeed there are no checkpoints: %s would start again if stopped.", name
@@ -181,19 +198,22 @@ def train(
     try:
         trainer.train(resume_from_checkpoint=str(last) if last and not is_sharded else None)
     except Incomplete:  # From the reward, which is asked before a step changes anything.
-        if not is_sharded:
+        # Steps that had no rewards are not kept: they would have used up their contexts.
+        if not is_sharded and not latest.get("unrewarded"):
             team.by_first(lambda: trainer.checkpoint(work))
         raise
     except torch.OutOfMemoryError:
         raise InputError(f"{name} ran out of memory. Set micro_batch or lora, or use more GPUs.") from None
     steps = [one for one in trainer.state.log_history if "loss" in one]
+    if trainer.is_fsdp_enabled:
+        trainer.accelerator.state.fsdp_plugin.set_state_dict_type("FULL_STATE_DICT")
     if is_sharded:
         trainer.save_model(str(draft / MODEL))
 
     def save() -> None:
         with writing_to(draft):
             if not is_sharded:
-                merged = getattr(trainer.model, "merge_and_unload", lambda: trainer.model)()
+                merged = trainer.model.merge_and_unload() if is_adapted else trainer.model
                 save_pretrained(tokenizer, merged, draft / MODEL)
             (draft / MODEL / "training_args.bin").unlink(missing_ok=True)
         write_table(draft / STEPS, list(steps[0]), ([one.get(name) for name in steps[0]] for one in steps))
