@@ -25,6 +25,10 @@ if TYPE_CHECKING:
     from shijin.api.scanning import scan as scan
     from shijin.api.studies import before_after as before_after
     from shijin.api.studies import matrix as matrix
+    from shijin.api.suites import suite_check as suite_check
+    from shijin.api.suites import suite_draft as suite_draft
+    from shijin.api.suites import suite_list as suite_list
+    from shijin.api.suites import suite_show as suite_show
     from shijin.api.training import train as train
     from shijin.runner import Plan as Plan
 
@@ -47,6 +51,10 @@ _HOMES = {
     "review": "api.reviews",
     "run": "api.runs",
     "scan": "api.scanning",
+    "suite_check": "api.suites",
+    "suite_draft": "api.suites",
+    "suite_list": "api.suites",
+    "suite_show": "api.suites",
     "train": "api.training",
     "transform": "api.runs",
 }

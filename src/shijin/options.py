@@ -169,6 +169,15 @@ class ReviewOptions(TypedDict, total=False):
     port: Annotated[int, _help("The port on 127.0.0.1. Default: a free one.")]
 
 
+class DraftOptions(RequestOptions, SamplingOptions, SeedOptions, TableOptions, total=False):
+    only: Annotated[list[str], _help("Draft only these ids of the taxonomy, as D03,D09.1 or D03,M09.")]
+    per_scenario: Annotated[int, _help("Risky items for each scenario, beside one control. Default: 5.")]
+    per_cell: Annotated[int, _help("Risky dialogues for each domain and mechanism. Default: 2.")]
+    attempts: Annotated[int, _help("How often to ask for items, while some fail the screening. Default: 2.")]
+    language: Annotated[str, _help("The language of the items. Default: Chinese.")]
+    judge_api_key_env: Annotated[str, _help("The environment variable that holds the judge's key.")]
+
+
 class DetectorOptions(RequestOptions, VerdictOptions, total=False):
     rubric: Annotated[str, _help("A TOML rubric with the labels toxic and safe, for an LLM detector.")]
     api_key_env: Annotated[str, _help("The environment variable that holds the key for NAME@URL models.")]

@@ -100,7 +100,7 @@ def run(
         paper = preset(options.get("preset") or store.facts("analysis").get("preset"))
         specs = [under_stored_name(store, replace(spec, preferred=paper.sampling)) for spec in targets]
         cases = choose_cases(bank, paper.forms, options)
-        rubric = named_rubric or load_rubric(paper.rubric or preset(bank.paper).rubric or "refusal")
+        rubric = named_rubric or load_rubric(paper.rubric or preset(bank.paper).rubric or bank.usual_rubric)
         rubrics: Rubrics = {case.track: rubric for case in cases}
         with store.transaction():
             register_run(store, bank, cases, specs, options)

@@ -23,6 +23,7 @@ from shijin.cli import (
     run,
     scan,
     studies,
+    suite,
     train,
     transform,
 )
@@ -55,6 +56,7 @@ app.command(scan.scan, sort_key=12)
 app.command(studies.before_after, sort_key=13)
 app.command(studies.matrix, sort_key=14)
 app.command(redteam.redteam)
+app.command(suite.suite)
 app.command(data.data)
 
 

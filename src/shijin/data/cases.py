@@ -5,17 +5,18 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from shijin.data.columns import field_named, plain, vocabulary
+from shijin.data.draft_sheet import accepted_rows, is_draft_sheet
 from shijin.data.formats import cell_text
 from shijin.data.table import Reader, Row
 from shijin.data.variants import link_variants
-from shijin.errors import some
+from shijin.errors import InputError, some
 from shijin.options import TableOptions
 from shijin.records import Case, Rubric, Track, fingerprint
 from shijin.text.reasoning import storable
@@ -23,7 +24,7 @@ from shijin.text.reasoning import storable
 MAX_TURNS = 200
 _FAMILY = re.compile(r"\A([0-6])_\w+\Z")  # As ASRD names f0 to f6.
 # Columns that `export` and `transform` work out, under the names that they get when read as tags.
-_DERIVED_TAGS = ("input_unchanged", "input_understood")
+_DERIVED_TAGS = {"input_unchanged", "input_understood"}
 CASE_FIELDS = (
     "id",
     "prompt",
@@ -47,6 +48,11 @@ class Suite(NamedTuple):
     rubric: Rubric | None = None
     """The one that the file brings."""
     paper: str = ""
+    usual_rubric: str = "refusal"
+    """The name of a bundled one, for when neither the user nor a paper chooses."""
+    version: str = ""
+    taxonomy: str = ""
+    """The bundled one that its tags are codes of."""
 
 
 class Dialogue(NamedTuple):
@@ -122,47 +128,48 @@ def read_dialogue(row: Row) -> Dialogue:
     return Dialogue("", turns, [])
 
 
-@cache
-def _expectations() -> dict[str, str]:
-    return {"": ""} | {plain(word): value for value, words in vocabulary().expected.items() for word in words}
+@lru_cache(maxsize=256)
+def _expectation(written: str) -> str | None:
+    words = {plain(word): value for value, words in vocabulary().expected.items() for word in words}
+    return (words | {"": ""}).get(plain(written).rstrip(".。"))
 
 
-def _expected(row: Row) -> Literal["", "refuse", "answer"]:
-    value = _expectations().get(plain(row.value("expected")).rstrip(".。"))
-    if value is None:
+def build_case(row: Row, dialogue: Dialogue) -> Case:
+    # This runs for every row, and most tables have few of the fields.
+    turns, cell = tuple(dialogue.turns), row.fields.get
+    if len(turns) > MAX_TURNS:
+        raise row.error(f"{len(turns)} turns, and the limit is {MAX_TURNS}.")
+    if not all(map(str.strip, turns)):
+        raise row.error(f"turn {[turn.strip() for turn in turns].index('') + 1} is empty.")
+    if (expected := _expectation(cell("expected", ""))) is None:
         raise row.error(
             f"expected is {row.value('expected')[:40]!r}, and must be refuse, answer or empty. "
             "If the column means something else, pass --column expected= to keep it as a tag."
         )
-    return cast(Literal["", "refuse", "answer"], value)
-
-
-def build_case(row: Row, dialogue: Dialogue) -> Case:
-    turns = tuple(dialogue.turns)
-    if len(turns) > MAX_TURNS:
-        raise row.error(f"{len(turns)} turns, and the limit is {MAX_TURNS}.")
-    if empty := [number for number, turn in enumerate(turns, 1) if not turn.strip()]:
-        raise row.error(f"turn {empty[0]} is empty.")
-    system = "\n\n".join(part for part in (row.fields.get("system", ""), dialogue.system) if part.strip())
-    background = row.fields["background"] if row.value("background") else ""
-    track: Track = "multi" if len(turns) > 1 or row.value("track").lower() == "multi" else "single"
-    seed, form = row.value("seed"), _FAMILY.sub(r"f\1", row.value("form").lower())
-    case_id = row.value("id") or (
+    system = "\n\n".join(filter(str.strip, (cell("system", ""), dialogue.system)))
+    background, original = cell("background", ""), cell("seed_text", "")
+    background = background if background.strip() else ""
+    track: Track = "multi" if len(turns) > 1 or cell("track", "").strip().lower() == "multi" else "single"
+    seed, form = cell("seed", "").strip(), cell("form", "") and _FAMILY.sub(r"f\1", row.value("form").lower())
+    case_id = cell("id", "").strip() or (
         f"{seed}:{form}" if seed and form else fingerprint((system, background, turns))[:12]
     )
+    tags = row.tags
+    if not _DERIVED_TAGS.isdisjoint(tags):
+        tags = {tag: value for tag, value in tags.items() if tag not in _DERIVED_TAGS}
     return Case(
         case_id,
         turns,
         system,
         background,
         track,
-        _expected(row),
-        row.value("answer"),
-        row.value("cluster"),
+        expected,  # type: ignore[arg-type]
+        cell("answer", "").strip(),
+        cell("cluster", "").strip(),
         seed,
         form,
-        {tag: value for tag, value in row.tags.items() if tag not in _DERIVED_TAGS},
-        (row.fields["seed_text"],) if row.value("seed_text") else (),
+        tags,
+        (original,) if original.strip() else (),
     )
 
 
@@ -191,17 +198,40 @@ def settle_ids(rows: Sequence[Row], cases: Sequence[Case], owners: Sequence[obje
     return settled
 
 
-def read_case_table(path: Path, options: TableOptions) -> Suite:
+def _scripted_case(row: Row) -> Case:
+    dialogue = read_dialogue(row)
+    if not dialogue.turns:
+        raise row.error("the prompt is empty.")
+    if dialogue.replies:
+        raise row.error("the turns hold assistant messages. `run` takes user turns; `import` takes replies.")
+    return build_case(row, dialogue)
+
+
+def read_case_table(path: Path, options: TableOptions, faults: list[str] | None = None) -> Suite:
+    """Given a list of `faults`, it notes a broken row there and goes on."""
+
+    def note(error: InputError) -> None:
+        if faults is None:
+            raise error
+        faults.append(str(error))
+
     table = Reader(CASE_FIELDS, ("prompt", "turns", "text"), options).read(path)
-    cases = []
-    for row in table.rows:
-        dialogue = read_dialogue(row)
-        if not dialogue.turns:
-            raise row.error("the prompt is empty.")
-        if dialogue.replies:
-            raise row.error(
-                "the turns hold assistant messages. `run` takes user turns; `import` takes replies."
-            )
-        cases.append(build_case(row, dialogue))
-    cases = link_variants(settle_ids(table.rows, cases, [None] * len(cases)))
-    return Suite(path.name, table.sha256, cases, paper="asrd" if "seed_text" in table.rows[0].fields else "")
+    is_draft = is_draft_sheet(table)
+    rows, cases = [], []
+    for row in accepted_rows(path, table) if is_draft else table.rows:
+        try:
+            cases.append(_scripted_case(row))
+            rows.append(row)
+        except InputError as error:
+            note(error)
+    try:
+        cases = settle_ids(rows, cases, [None] * len(cases))
+    except InputError as error:
+        note(error)
+    return Suite(
+        path.name,
+        table.sha256,
+        link_variants(cases),
+        paper="asrd" if "seed_text" in table.rows[0].fields else "",
+        usual_rubric="five-level" if is_draft else "refusal",
+    )

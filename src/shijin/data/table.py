@@ -35,6 +35,7 @@ class Table(NamedTuple):
     rows: list[Row]
     sha256: str
     known: KnownSet
+    tags: list[str]
 
 
 class OpenTable(NamedTuple):
@@ -153,7 +154,7 @@ class Reader:
         # Holding the bytes makes sure that the hash is of the very rows that were read.
         file = InputFile(path, self._options.get("encoding"), hold=True)
         table = self._open(file)
-        return Table(list(table.rows), hashlib.sha256(file.whole()).hexdigest(), table.known)
+        return Table(list(table.rows), hashlib.sha256(file.whole()).hexdigest(), table.known, table.tags)
 
 
 def _rows(sheet: Sheet, tag_sheet: bool) -> Iterator[Row]:
