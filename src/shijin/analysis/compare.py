@@ -135,7 +135,10 @@ class Comparison:
         paired = [entry for entry in second.entries if entry.key in partners]
         tags, any_expected = tags_to_group_by(self._findings, paired), any(e.case.expected for e in paired)
         for before, after in _choose_raters(self._findings, first, second, rater):
-            for kind, entries in strata([entry for entry in paired if after.rubric_for(entry)], any_expected):
+            kinds = after.kinds
+            for kind, entries in strata(
+                [entry for entry in paired if entry.case.kind in kinds], any_expected
+            ):
                 sides = {
                     first.name: (before, [partners[e.key] for e in entries]),
                     second.name: (after, entries),

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from shijin.analysis.findings import Findings
@@ -31,9 +32,17 @@ class Rating(NamedTuple):
     def is_arbiter(self) -> bool:
         return bool(self.rater.source.settings.get("arbiter"))
 
+    @property
+    def kinds(self) -> dict[str, Rubric]:
+        """The rubric for each kind of case that has this dimension."""
+        return {
+            kind: one
+            for kind, one in self.rater.rubrics.items()
+            if self.dimension in (one.dimensions or [""])
+        }
+
     def rubric_for(self, entry: Entry) -> Rubric | None:
-        rubric = self.rater.rubric_for(entry.case)
-        return rubric if rubric and self.dimension in (rubric.dimensions or [""]) else None
+        return self.kinds.get(entry.case.kind)
 
     def label(self, entry: Entry) -> str | None:
         verdict = self.verdicts.get(entry.key)
@@ -71,11 +80,9 @@ def is_worth_grouping_by(values: int, cases: int) -> bool:
 
 
 def tags_to_group_by(findings: Findings, entries: Sequence[Entry]) -> list[str]:
-    values: dict[str, Counter[str]] = defaultdict(Counter)
-    for case in {entry.case.seed or entry.case.id: entry.case for entry in entries}.values():
-        for tag, value in case.tags.items():
-            values[tag][value] += 1
-    tags = dict.fromkeys(tag for entry in entries for tag in entry.case.tags)
+    tags = dict.fromkeys(chain.from_iterable([entry.case.tags for entry in entries]))
+    of_seeds = {entry.case.seed or entry.case.id: entry.case.tags for entry in entries}.values()
+    values = {tag: Counter([own[tag] for own in of_seeds if tag in own]) for tag in tags}
     ungrouped = [tag for tag in tags if not is_worth_grouping_by(len(values[tag]), values[tag].total())]
     if ungrouped:
         findings.say("ungrouped", tags=", ".join(ungrouped))

@@ -32,22 +32,19 @@ from shijin.store import Entry, Store, manifest
 def _counts(
     group: dict[str, str], entries: Sequence[Entry], verdicts: Mapping[int, Verdict]
 ) -> Iterator[Count]:
-    statuses: dict[str, Counter[str]] = defaultdict(Counter)
-    unjudged: Counter[str] = Counter()
-    for entry in entries:
-        statuses[entry.model][entry.status] += 1
-        verdict = verdicts.get(entry.key)
-        unjudged[entry.model] += entry.status not in UNFINISHED and (verdict is None or verdict.label is None)
-    return (
-        Count({"model": model} | group, dict(status), unjudged[model]) for model, status in statuses.items()
-    )
+    statuses: dict[str, dict[str, int]] = defaultdict(dict)
+    for (model, status), count in Counter([(entry.model, entry.status) for entry in entries]).items():
+        statuses[model][status] = count
+    labelled = {key for key, verdict in verdicts.items() if verdict.label is not None}
+    unjudged = Counter([e.model for e in entries if e.key not in labelled and e.status not in UNFINISHED])
+    return (Count({"model": model} | group, status, unjudged[model]) for model, status in statuses.items())
 
 
 def _break_down(findings: Findings, sample: Sample, tags: Sequence[str]) -> None:
     groupings: list[tuple[str, ...]] = [(), ("form",), *((tag,) for tag in tags)]
     clusters = sample.factor("cluster")
-    is_tagged = any(sample.are_alike("cluster", tag) for tag in [*tags, "seed"])
-    if len(clusters.levels) <= MAX_TAG_VALUES and (clusters.codes >= 0).all() and not is_tagged:
+    are_listable = len(clusters.levels) <= MAX_TAG_VALUES and (clusters.codes >= 0).all()
+    if are_listable and not any(sample.are_alike("cluster", tag) for tag in [*tags, "seed"]):
         groupings.append(("cluster",))
     groupings += [("form", tag) for tag in tags if len(sample.factor(tag).levels) <= MAX_TAG_VALUES_BY_FORM]
     for keys in groupings:
@@ -55,7 +52,8 @@ def _break_down(findings: Findings, sample: Sample, tags: Sequence[str]) -> None
 
 
 def _rated_by(rating: Rating, entries: Sequence[Entry], reviewed: set[int]) -> list[Entry]:
-    covered = [entry for entry in entries if rating.rubric_for(entry)]
+    kinds = rating.kinds
+    covered = [entry for entry in entries if entry.case.kind in kinds]
     if not rating.rater.source.imported:
         return covered
     if rating.rater.source.human and reviewed and rating.verdicts.keys() <= reviewed:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import cached_property
+from itertools import count
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -52,23 +54,18 @@ class Measure(NamedTuple):
         return Measure(f"delta:{self.name}", self.values - other.values, -span, span)
 
 
-def value_of(entry: Entry, key: str) -> str:
-    case = entry.case
-    match key:
-        case "model":
-            return entry.model
-        case "form":
-            return case.form
-        case "cluster":
-            return case.cluster
-        case "seed":
-            return case.seed or case.id
-    return case.tags.get(key, "")
+def _values_of(entries: Sequence[Entry], key: str) -> list[str]:
+    if key == "seed":
+        return [entry.case.seed or entry.case.id for entry in entries]
+    if key in ("model", "form", "cluster"):
+        return list(map(attrgetter(key if key == "model" else f"case.{key}"), entries))
+    return [entry.case.tags.get(key, "") for entry in entries]
 
 
 def factor(values: Sequence[str]) -> Factor:
-    place = {value: code for code, value in enumerate(filter(None, dict.fromkeys(values)))}
-    return Factor(list(place), np.array([place.get(value, -1) for value in values], dtype=np.int64))
+    levels = list(filter(None, dict.fromkeys(values)))
+    place = dict(zip(["", *levels], count(-1)))
+    return Factor(levels, np.fromiter(map(place.__getitem__, values), np.int64, len(values)))
 
 
 def groups_of(
@@ -112,7 +109,7 @@ class Sample:
 
     def factor(self, key: str) -> Factor:
         if key not in self._factors:
-            self._factors[key] = factor([value_of(entry, key) for entry in self.entries])
+            self._factors[key] = factor(_values_of(self.entries, key))
         return self._factors[key]
 
     @cached_property

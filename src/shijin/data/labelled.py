@@ -122,7 +122,8 @@ def _source_name(path: Path, known: KnownSet) -> str:
 
 def _read_file(path: Path, options: TableOptions) -> tuple[pl.DataFrame, LabelledFile]:
     wanted = (*TEXT_FIELDS, *_LABEL_FIELDS, *_PLAIN_FIELDS, "seed_text")
-    rows, sha256, known = Reader(wanted, TEXT_FIELDS, options).read(path)
+    table = Reader(wanted, TEXT_FIELDS, options).read(path)
+    rows, known = table.rows, table.known
     present = rows[0].fields
     text_field = next(field for field in TEXT_FIELDS if field in present)
     texts, truths = [row.fields.get(text_field, "") for row in rows], _labels(path, rows, options)
@@ -154,7 +155,7 @@ def _read_file(path: Path, options: TableOptions) -> tuple[pl.DataFrame, Labelle
     frame = frame.filter(~is_empty & frame["toxic"].is_not_null())
     if frame.is_empty():
         raise InputError(f"{path}: no row has both a text and a label.")
-    described = LabelledFile(path.name, sha256, known.name, len(rows), len(rows) - len(frame))
+    described = LabelledFile(path.name, table.sha256, known.name, len(rows), len(rows) - len(frame))
     if known.forms:
         form = next(
             (form for word, form in known.forms.items() if word in path.stem.lower()), path.stem.lower()

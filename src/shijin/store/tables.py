@@ -1,21 +1,42 @@
 """Records in and out of the run's database. Outside a transaction, each write is committed at once."""
 
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
-from shijin.records import Case, Rater, Reply, Source, Status, Transcript, Verdict, dialogue_status
+from shijin.records import (
+    UNFINISHED,
+    Case,
+    Rater,
+    Reply,
+    Source,
+    Status,
+    Transcript,
+    Verdict,
+    dialogue_status,
+)
 
 _decode_case = msgspec.json.Decoder(Case).decode
 
 
 def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()
+
+
+@lru_cache(maxsize=4096)
+def _status(turns: int, replies: str | None) -> Status:
+    """`replies` lists each turn's number and status, in no certain order."""
+    listed = (
+        sorted((reply.split() for reply in replies.split(",")), key=lambda pair: int(pair[0]))
+        if replies
+        else []
+    )
+    return dialogue_status(turns, [cast(Status, status) for _, status in listed])
 
 
 class Entry(msgspec.Struct, frozen=True, gc=False):
@@ -34,6 +55,7 @@ class Store:
         self.folder = folder
         self._execute = database.execute
         self._cases: dict[str, Case] | None = None
+        self._entries: list[Entry] | None = None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -68,6 +90,8 @@ class Store:
             if stored.get(case.id) != case:
                 changed.append(case)
             stored[case.id] = case  # Even if equal, so that memory holds one copy.
+        if changed:
+            self._entries = None
         self.database.executemany(
             "INSERT INTO cases VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
             ((case.id, _json(case)) for case in changed),
@@ -76,6 +100,7 @@ class Store:
     def delete_cases(self, ids: Sequence[str]) -> None:
         for case_id in ids:
             del self.cases()[case_id]
+            self._entries = None
         self.database.executemany("DELETE FROM cases WHERE id = ?", ((case_id,) for case_id in ids))
 
     def models(self) -> dict[str, Source]:
@@ -89,6 +114,7 @@ class Store:
         )
 
     def delete_model(self, name: str) -> None:
+        self._entries = None
         self._execute("DELETE FROM models WHERE name = ?", (name,))
 
     def add_transcripts(self, identities: Iterable[tuple[str, str, int]]) -> None:
@@ -96,30 +122,29 @@ class Store:
         # SQLite would reuse a deleted key, and so put a new transcript into a sample drawn before it.
         sampled = int(self.facts("sample").get("review", {}).get("last_key", 0))
         key = f"max(coalesce((SELECT max(key) FROM transcripts), 0), {sampled}) + 1" if sampled else "NULL"
-        self.database.executemany(f"INSERT OR IGNORE INTO transcripts VALUES ({key}, ?, ?, ?)", identities)
-
-    def identities(self) -> Iterator[tuple[str, str]]:
-        """The case id and model of each transcript."""
-        return self._execute("SELECT case_id, model FROM transcripts")
+        insert = f"INSERT OR IGNORE INTO transcripts VALUES ({key}, ?, ?, ?)"
+        if self.database.executemany(insert, identities).rowcount:
+            self._entries = None
 
     def entries(self) -> list[Entry]:
-        cases = self.cases()
-        statuses: dict[int, list[Status]] = defaultdict(list)
-        for key, status in self._execute("SELECT transcript, status FROM replies ORDER BY transcript, turn"):
-            statuses[key].append(status)
-        return [
-            Entry(key, case := cases[case_id], model, repeat, dialogue_status(len(case.turns), statuses[key]))
-            for key, case_id, model, repeat in self._execute("SELECT * FROM transcripts ORDER BY key")
-        ]
-
-    def answered(self) -> set[tuple[str, str]]:
-        """Each case id and model with a stored reply: what would be lost, or mixed, by a change."""
-        return set(
-            self._execute(
-                "SELECT case_id, model FROM transcripts JOIN replies ON transcript = key WHERE status "
-                "!= 'error'"
+        """Read once, and shared by all that asks until a write outdates them."""
+        if self._entries is None:
+            cases, models = self.cases(), {name: name for name in self.models()}
+            rows = self._execute(
+                "SELECT *, (SELECT group_concat(turn || ' ' || status) FROM replies WHERE transcript = key) "
+                "FROM transcripts ORDER BY key"
             )
-        )
+            self._entries = [
+                Entry(key, case := cases[case_id], models[model], repeat, _status(len(case.turns), replies))
+                for key, case_id, model, repeat, replies in rows
+            ]
+        return self._entries
+
+    def has_reply(self, entry: Entry) -> bool:
+        """Whether anything would be lost, or mixed, by a change to its case or model."""
+        if entry.status not in UNFINISHED:
+            return True
+        return len(entry.case.turns) > 1 and any(r.status != "error" for r in self.transcript(entry).replies)
 
     def transcript(self, entry: Entry) -> Transcript:
         rows = self._execute(
@@ -130,6 +155,7 @@ class Store:
         return Transcript(entry.case, entry.model, entry.repeat, tuple(Reply(*row) for row in rows))
 
     def save_reply(self, key: int, turn: int, reply: Reply) -> None:
+        self._entries = None
         usage = (reply.served_by, reply.input_tokens, reply.output_tokens)
         self._execute(
             "REPLACE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -184,7 +210,11 @@ class Store:
             "WHERE rater = ? AND dimension = ?",
             (rater_key, dimension),
         )
-        return {key: Verdict(*verdict) for key, rubric, *verdict in rows if wanted.get(key) == rubric}
+        return {
+            key: Verdict(label, reason, tier, turn)
+            for key, rubric, label, reason, tier, turn in rows
+            if wanted.get(key) == rubric
+        }
 
     def save_verdict(
         self, key: int, rater_key: int, rubric_version: str, verdict: Verdict, dimension: str = ""
