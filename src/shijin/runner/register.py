@@ -97,9 +97,13 @@ def _register_cases(
     # A suite speaks for its own tracks, so that single-turn and multi-turn suites can share a run.
     tracks = {case.track for case in suite.cases}
     live = {name for name, source in store.models().items() if not source.imported}
-    asked = {case_id for case_id, model in store.identities() if model in live}
+    asked = {entry.case.id for entry in store.entries() if entry.model in live}
     removed = [i for i, case in stored.items() if i not in now and i in asked and case.track in tracks]
-    edited = [i for i, case in stored.items() if i in now and case.turns and case.script != now[i].script]
+    edited = [
+        i
+        for i, case in stored.items()
+        if now.get(i, case) != case and case.turns and case.script != now[i].script
+    ]
     if any(i in answered and bool(stored[i].form) != bool(chosen[0].form) for i in removed):
         how = "without" if chosen[0].form else "with"
         raise InputError(
@@ -120,6 +124,8 @@ def _register_cases(
     # Tags and expectations are not shown to the model, so they can be corrected at no cost.
     store.save_cases([*(now[i] for i in stored if i in now), *chosen])
     described = {"name": suite.name, "sha256": suite.sha256, "cases": len(suite.cases), "paper": suite.paper}
+    if suite.version:
+        described |= {"version": suite.version, "taxonomy": suite.taxonomy}
     for track in tracks:
         store.save_fact("suite", track, described | {"rubric_hash": suite.rubric and suite.rubric.version})
 
@@ -127,14 +133,14 @@ def _register_cases(
 def register_run(
     store: Store, suite: Suite, chosen: Sequence[Case], specs: Sequence[ModelSpec], options: RunOptions
 ) -> None:
-    answered = store.answered()
-    _register_cases(store, suite, chosen, {case_id for case_id, _ in answered}, options)
-    _register_models(store, specs, {model for _, model in answered}, options.get("allow_new_url", False))
+    answered = list(filter(store.has_reply, store.entries()))
+    _register_cases(store, suite, chosen, {entry.case.id for entry in answered}, options)
+    _register_models(store, specs, {entry.model for entry in answered}, options.get("allow_new_url", False))
     if not suite.cases[0].form:
         made_with = {name: value for name, value in options.items() if name in FormOptions.__optional_keys__}
         for form in dict.fromkeys(case.form for case in chosen if case.form):
             store.save_fact("form", form, {"share": DEFAULT_SHARE, "random_seed": 0} | made_with)
     repeats = range(options.get("repeats", 1))
-    store.add_transcripts(
-        (case.id, spec.name, repeat) for repeat in repeats for case in chosen for spec in specs
-    )
+    stored = {(entry.case.id, entry.model, entry.repeat) for entry in store.entries()}
+    wanted = ((case.id, spec.name, repeat) for repeat in repeats for case in chosen for spec in specs)
+    store.add_transcripts(identity for identity in wanted if identity not in stored)
