@@ -25,7 +25,7 @@ from shijin.detectors.naming import (
 from shijin.detectors.sources import is_folder
 from shijin.detectors.spec import DetectorProfile, DetectorSpec
 from shijin.errors import InputError
-from shijin.files import read_toml
+from shijin.files import as_path, read_toml
 from shijin.judges import RULES
 from shijin.models import ModelArgument, ModelSpec, checked_profile, is_at_url, resolve
 from shijin.options import SamplingOptions
@@ -97,7 +97,7 @@ def _each(value: Any, change: Callable[[str], str]) -> Any:
 
 def _path_from(folder: Path, name: str, value: str) -> str:
     """A name with no extension may be a bundled suite or rubric, or a known data set."""
-    path = folder / Path(value).expanduser()
+    path = folder / as_path(value)
     is_path = name in _FOLDERS or path.suffix or (name not in ("suite", "rubric") and is_folder(path))
     return str(path) if is_path else value
 

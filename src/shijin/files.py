@@ -32,7 +32,7 @@ PathLike = str | os.PathLike[str]
 
 
 def as_path(path: PathLike) -> Path:
-    return Path(path).expanduser()
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (`Path` raises for a name like ~x)
 
 
 def as_paths(paths: PathLike | Sequence[PathLike]) -> list[Path]:

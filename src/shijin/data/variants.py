@@ -1,12 +1,11 @@
 """Cases in other forms. A variant keeps its seed's id and text, so that the two can be paired."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from shijin.errors import InputError
-from shijin.files import decode, read_bytes
+from shijin.files import as_path, decode, read_bytes
 from shijin.options import FormOptions
 from shijin.records import BASELINE, Case
 from shijin.text.forms import Disguiser
@@ -15,7 +14,7 @@ from shijin.text.forms import Disguiser
 def disguiser_for(options: FormOptions) -> Disguiser:
     lexicon: list[str] = []
     if name := options.get("lexicon"):
-        path = Path(name).expanduser()
+        path = as_path(name)
         lexicon = [line.strip() for line in decode(path, read_bytes(path)).splitlines() if line.strip()]
         if not lexicon:
             raise InputError(f"{path}: the lexicon has no words.")
