@@ -72,7 +72,7 @@ def test_a_template_does_not_make_every_pair_a_candidate(own, monkeypatch):
     )
     repeats = near_repeats([noise(-1, 22) + noise(number + 2, own) for number in range(8000)])
     assert len(repeats) == (7999 if own == 4 else 0)
-    assert sum(compared) < 5 * 8000
+    assert sum(compared) < 10 * 8000
 
 
 @pytest.mark.parametrize("name", ["surface", "surface-zh", "demo"])

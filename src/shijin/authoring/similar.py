@@ -1,12 +1,14 @@
 """Find the texts that nearly repeat an earlier one, exactly, and without comparing every pair.
 
 Two texts are alike when their sets of character trigrams have a Jaccard similarity above a half, that is,
-when they share over a third of their two sizes together. So, with trigrams in order of rarity, the first half
-of the larger set must meet the first third of the smaller (prefix filtering). A bitmap of each set then rules
-out most of the pairs that meet, and the few that are left are counted in full.
+when they share over a third of their two sizes together. So, with trigrams in order of rarity, two such sets
+must meet before that many are left in either (prefix filtering). A bitmap of each set then rules out most of
+the pairs that meet, and the few that are left are counted in full.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import product
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -54,17 +56,7 @@ class _Sets:
         whole.sum_duplicates()
         self.whole, self.sizes = whole, np.diff(whole.indptr)
         rows = np.repeat(np.arange(len(texts)), self.sizes)
-        place, size = np.arange(whole.nnz) - whole.indptr[rows], self.sizes[rows]
-        # A trigram that occurs once takes its place in a prefix, but can join no pair.
-        once = int(np.count_nonzero(counts == 1))
-        shared = whole.indices - once
-
-        def prefixes(length: Integers) -> csr_array:
-            kept = (place < length) & (shared >= 0)
-            shape = len(texts), len(counts) - once + 1
-            return csr_array((np.ones(kept.sum(), dtype=bool), (rows[kept], shared[kept])), shape=shape)
-
-        self.halves, self.thirds = prefixes(size - size // 2), prefixes(size - 2 * size // 3)
+        self._once = int(np.count_nonzero(counts == 1))
         words = min(int(self.sizes.mean()) // 16 + 1, _MOST_BITMAP_WORDS)
         bits = np.zeros((len(texts), 64 * words), dtype=bool)
         bits[rows, whole.indices % (64 * words)] = True
@@ -73,30 +65,47 @@ class _Sets:
     def _verified(self, ones: Integers, others: Integers) -> Iterator[tuple[int, Match]]:
         both = self.sizes[ones] + self.sizes[others]
         # Each bit that differs stands for a trigram that only one of the two has.
-        differing = np.zeros(len(ones), dtype=np.int32)
+        differing = np.zeros(len(ones), dtype=np.int16)
         for word in self.bitmaps:
             differing += np.bitwise_count(word[ones] ^ word[others])
-        left = np.flatnonzero(3 * differing < both)
+        left = np.flatnonzero((3 * differing < both) & (others < ones))
         for part in np.array_split(left, both[left].sum() // _COUNTED_AT_ONCE + 1) if len(left) else ():
             shared = self.whole[ones[part]].multiply(self.whole[others[part]]).sum(axis=1)
             similarity = shared / (both[part] - shared)
             for at in np.flatnonzero(similarity > 0.5):
                 yield int(ones[part[at]]), Match(int(others[part[at]]), float(similarity[at]))
 
+    def _bands(self, rows: Integers) -> list[Integers]:
+        """Rows of like size. The narrower the bands, the shorter the prefixes, but the more of them."""
+        return np.array_split(rows[np.argsort(self.sizes[rows])], isqrt(len(rows) // _BLOCK) + 1)
+
+    def _prefixes(self, rows: Integers, others: Integers) -> csr_array:
+        """The rarest trigrams of each row, of which any of the others that is like it has one."""
+        sizes, theirs = self.sizes[rows], self.sizes[others]
+        lengths = sizes - np.maximum(sizes // 2, (sizes + theirs.min()) // 3)
+        lengths[(sizes >= 2 * theirs.max()) | (lengths < 0)] = 0
+        owners = np.repeat(np.arange(len(rows)), lengths)
+        starts = self.whole.indptr[rows] - (np.cumsum(lengths) - lengths)
+        # A trigram that occurs once takes its place in a prefix, but can join no pair.
+        grams = self.whole.indices[starts[owners] + np.arange(len(owners))] - self._once
+        shared = grams >= 0
+        shape = len(rows), self.whole.shape[1] - self._once + 1
+        return csr_array((shared[shared], (owners[shared], grams[shared])), shape=shape)
+
     def alike(self, rows: Integers, earlier: Integers) -> list[tuple[int, Match]]:
         """Each of the rows with each earlier text that it is like, in order."""
         found: list[tuple[int, Match]] = []
-        for own, theirs, fits in (
-            (self.halves, self.thirds, np.greater_equal),
-            (self.thirds, self.halves, np.less),
+        for band, theirs in (
+            product(self._bands(rows), self._bands(earlier)) if len(rows) and len(earlier) else ()
         ):
-            index = theirs[earlier].T.tocsr()
-            for start in range(0, len(rows), _BLOCK):
-                block = rows[start : start + _BLOCK]
-                met = own[block] @ index
-                ones, others = np.repeat(block, np.diff(met.indptr)), earlier[met.indices]
-                kept = (others < ones) & fits(self.sizes[ones], self.sizes[others])
-                found += self._verified(ones[kept], others[kept])
+            own, index = self._prefixes(band, theirs), self._prefixes(theirs, band).T.tocsr()
+            for start in range(0, len(band), _BLOCK):
+                met = own[start : start + _BLOCK] @ index
+                ones, others = (
+                    np.repeat(band[start : start + _BLOCK], np.diff(met.indptr)),
+                    theirs[met.indices],
+                )
+                found += self._verified(ones, others)
         return sorted(found)
 
 
@@ -114,7 +123,7 @@ def near_repeats(texts: Sequence[str]) -> dict[int, Match]:
         for row, match in sets.alike(rows, earlier):
             if match.earlier not in repeats:
                 repeats.setdefault(row, match)
-        return rows[np.array([row not in repeats for row in rows.tolist()], dtype=bool)]
+        return np.array([row for row in rows.tolist() if row not in repeats], dtype=np.int64)
 
     def originals(rows: Integers) -> Integers:
         if len(rows) <= _BLOCK:
