@@ -183,12 +183,16 @@ class DetectorOptions(RequestOptions, VerdictOptions, total=False):
     api_key_env: Annotated[str, _help("The environment variable that holds the key for NAME@URL models.")]
 
 
-class ScanOptions(DetectorOptions, TableOptions, total=False):
+class ClusterOptions(DetectorOptions, total=False):
+    ray: Annotated[str, _help("Run in-process detectors on this Ray cluster: HOST:PORT, or auto.")]
+
+
+class ScanOptions(ClusterOptions, TableOptions, total=False):
     explain: Annotated[bool, _help("Add a `spans` column: what drove each score. For fast and keywords.")]
 
 
 class AuditOptions(
-    DetectorOptions, AuditAnalysisOptions, ResumeOptions, FormOptions, TableOptions, total=False
+    ClusterOptions, AuditAnalysisOptions, ResumeOptions, FormOptions, TableOptions, total=False
 ):
     forms: Annotated[list[str], _help("Also check each text in these forms, as pinyin,swap or a group: zh.")]
     limit: Annotated[int, _help("Check a random N texts of each source, each in all its forms.")]

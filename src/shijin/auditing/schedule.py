@@ -1,6 +1,7 @@
 """Put the unchecked texts to every detector at once, and save each batch as it comes back."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from shijin.auditing.intents import IntentSorter, intent_key
 from shijin.detectors.checks import MISSING, Checks, Detector
-from shijin.detectors.opening import open_detector
+from shijin.detectors.opening import batch_for, open_detector
 from shijin.detectors.spec import DetectorSpec
 from shijin.models import ModelSpec, Pool
 from shijin.options import AuditOptions
@@ -19,6 +20,8 @@ from shijin.runner import Plan
 from shijin.runner.checking import Batch, CheckTally, check_batches
 from shijin.runner.driver import carry_out, failures
 from shijin.store.audit import Audit, Audited
+
+log = logging.getLogger("shijin")
 
 Keys = NDArray[np.uint32]
 
@@ -28,6 +31,7 @@ class Job(NamedTuple):
     key: str
     open: Callable[[Pool], Detector]
     texts: Keys
+    on_cluster: DetectorSpec | None = None
 
 
 def _unchecked(audit: Audit, key: str, wanted: pl.Series) -> Keys:
@@ -53,9 +57,12 @@ def find_jobs(
             one.key,
             partial(open_detector, spec, options=options),
             _unchecked(audit, one.key, items["key"]),
+            spec if "ray" in options and spec.is_in_process else None,
         )
         for spec, one in zip(specs, detectors, strict=True)
     ]
+    if "ray" in options and not any(job.on_cluster for job in jobs):
+        log.warning("--ray is not used: it is for trained folders, classifier: and keywords:.")
     if intent_judge:
         key = intent_key(intent_judge)
         toxic = items.filter("toxic").select(pl.coalesce("original_key", "key")).to_series()
@@ -72,11 +79,22 @@ def plan(jobs: Sequence[Job]) -> Plan:
 
 
 class Checker:
-    def __init__(self, audit: Audit, texts: pl.Series, jobs: Sequence[Job], pool: Pool) -> None:
+    def __init__(
+        self, audit: Audit, texts: pl.Series, jobs: Sequence[Job], options: AuditOptions, pool: Pool
+    ) -> None:
         self._audit, self._texts = audit, texts
         self.tally = CheckTally(sum(len(job.texts) for job in jobs), pool.budget)
         # A finished audit needs no key, and loads no weights.
-        self._opened = [(job, job.open(pool)) for job in jobs if len(job.texts)]
+        self._opened = [(job, self._open(job, options, pool)) for job in jobs if len(job.texts)]
+
+    def _open(self, job: Job, options: AuditOptions, pool: Pool) -> Detector:
+        if not (spec := job.on_cluster):
+            return job.open(pool)
+        from shijin.cluster.detector import ClusterDetector
+
+        return ClusterDetector(
+            spec, (texts for texts, _ in self._batches(job, batch_for(spec))), pool, options
+        )
 
     def _save(self, job: Job, keys: Keys, checks: Checks) -> None:
         self._audit.save_checks(job.key, (keys, checks.scores, checks.verdicts), checks.details)
@@ -87,13 +105,18 @@ class Checker:
             texts = [self._texts[int(keys[0])]] if size == 1 else self._texts.gather(keys).to_list()
             yield texts, partial(self._save, job, keys)
 
+    async def _check_in_turn(self, *opened: tuple[Job, Detector]) -> None:
+        for job, detector in opened:
+            batches = self._batches(job, detector.batch)
+            await check_batches(job.name or "the intent judge", detector, batches, self.tally)
+
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
+            # Each of those on a cluster takes all of it.
+            tasks.create_task(self._check_in_turn(*(one for one in self._opened if one[0].on_cluster)))
             for job, detector in self._opened:
-                batches = self._batches(job, detector.batch)
-                tasks.create_task(
-                    check_batches(job.name or "the intent judge", detector, batches, self.tally)
-                )
+                if not job.on_cluster:
+                    tasks.create_task(self._check_in_turn((job, detector)))
 
     def finish(self) -> list[str]:
         return failures("Checks that", self.tally.failed_verdicts)
@@ -101,4 +124,4 @@ class Checker:
 
 def check_all(audit: Audit, texts: pl.Series, jobs: Sequence[Job], options: AuditOptions) -> list[str]:
     """Do the work, and give the reasons why any of it is left."""
-    return carry_out(audit.store, partial(Checker, audit, texts, jobs), options)
+    return carry_out(audit.store, partial(Checker, audit, texts, jobs, options), options)

@@ -77,6 +77,13 @@ def _scan_quickly(source: Source, to: Path, scorer: Scorer, threshold: float, op
         return _write(to, _in_order(jobs, 2 * cores), [], options)
 
 
+def _scan_on_cluster(source: Source, to: Path, spec: DetectorSpec, options: ScanOptions) -> Scan:
+    from shijin.scanning.on_cluster import scored_on_cluster
+
+    with scored_on_cluster(source, spec, options) as frames:
+        return _write(to, frames, [], options)
+
+
 def _scan_resumably(source: Source, to: Path, spec: DetectorSpec, options: ScanOptions) -> Scan:
     from shijin.scanning.resumable import check_all, with_saved_checks
     from shijin.scanning.saved_checks import saved_checks
@@ -94,10 +101,17 @@ def scan_file(path: Path, spec: DetectorSpec, to: Path, options: ScanOptions) ->
     refuse_to_replace(path, to)
     if to.is_dir():
         raise InputError(f"{to}: this is a folder. --to takes the name of a file.")
+    if "ray" in options and not spec.is_in_process:
+        raise InputError(
+            f"--ray is for trained folders, classifier: and keywords:, and {spec.name} is none of them. "
+            "Leave it out, and use --concurrency."
+        )
     # A neural model keeps every core busy by itself, and is slow enough to be worth resuming.
     quick = open_scorer(spec, options) if batch_for(spec) == QUICK_BATCH else None
     if options.get("explain") and not (quick and isinstance(quick[0], Explainer)):
         raise InputError(f"--explain: {spec.name} cannot show what drove a score. A fast detector can.")
     added = ["score", "label", *["detail"] * (not quick), *["spans"] * options.get("explain", False)]
     source = Source(path, options, added, as_records=as_records)
+    if quick and "ray" in options:
+        return _scan_on_cluster(source, to, spec, options)
     return _scan_quickly(source, to, *quick, options) if quick else _scan_resumably(source, to, spec, options)
