@@ -23,9 +23,9 @@ from build_form_tables import (
     OPENCC,
     PYPINYIN,
     SIMILAR_SHAPES,
-    read_aloud,
     count_characters,
     gb2312_level,
+    read_aloud,
     word_counts,
     write,
 )

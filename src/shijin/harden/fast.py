@@ -19,7 +19,7 @@ from shijin.stats.intervals import Floats
 from shijin.text.uncloak.alphabet import INITIAL, ITSELF, SHAPE, SOUND, bundled_alphabet
 from shijin.text.uncloak.reader import MARGIN, Reader
 
-# A view, and which of a symbol and the two before it count. Those of one letter count in either order.
+# A view, and which of a symbol and the two before it count. Equal letters make their order not matter.
 KINDS = (
     *((view, "a..") for view in (ITSELF, SOUND, SHAPE)),
     *((view, "bc.") for view in (ITSELF, SOUND, SHAPE, INITIAL)),
@@ -30,16 +30,16 @@ KINDS = (
 SLOT_BITS = 16
 # A pair of neighbours that is seen this often is no sign of a disguise.
 USUAL = 16
-COPIES = 6
-STEP_TEXTS, STEP_CHARACTERS = 8, 100_000
-LEAST_STEPS = 16
+COPIES = 6  # Each pass shows every text, and a new disguise of it.
+# A pass takes this many steps, or more to bound a step's characters, or fewer to fill a step with texts.
+STEPS, STEP_CHARACTERS, STEP_TEXTS = 16, 100_000, 8
 MOST_LIFT = 3
 WHOLE, WINDOW = 160, 32
 # The share of harmless training texts that their best window may flag, though the whole text does not.
-WINDOW_ALARMS = 0.01
-MOST_DISCOUNT = 2.0
-# So that the sum of all kinds at one place is still 16 bits.
-_LARGEST_WEIGHT = 2047
+WINDOW_ALARMS = 0.005
+MOST_DISCOUNT = 2.5
+# A weight takes 8 bits, and a window's sum 16.
+_LARGEST_WEIGHT = min(127, 32767 // (len(KINDS) * WINDOW))
 
 
 def _grams() -> Grams:
@@ -49,8 +49,7 @@ def _grams() -> Grams:
 
 
 def _evened(lesson: Lesson) -> Floats:
-    """Lift the lighter sources halfway to the heaviest, whose habits a linear model would otherwise take for
-    the rule. Each class keeps its weight."""
+    """Lift lighter sources halfway to the heaviest, or its habits become the rule. No class gains."""
     totals = np.bincount(lesson.sources, lesson.weights)
     lifts = np.sqrt(totals.max() / totals.clip(totals.max() / MOST_LIFT**2))
     lifted, classes = lesson.weights * lifts[lesson.sources], lesson.toxic.astype(np.intp)
@@ -70,13 +69,14 @@ class _Features:
         (symbols, starts, _), views = self.reader.read(texts), self.reader.alphabet.views
         found = weight_slots(symbols, strangeness(symbols, self.strange), views, self.grams, self.size)
         columns = np.stack([one + 2 * self.size * kind for kind, one in enumerate(found)], axis=1)
-        rows = np.arange(0, columns.size + 1, len(KINDS), np.int32)
+        rows = np.arange(0, columns.size + 1, len(KINDS), dtype=np.int32)
         entries = np.ones(columns.size, np.float32), columns.ravel().view(np.int32), rows
         grams = csr_array(entries, (len(columns), 2 * self.size * len(KINDS)))
         return Rows(grams, starts[:-1] - MARGIN, np.diff(starts))
 
 
 def _discount(model: Model, lesson: Lesson) -> float:
+    """The least that keeps the windows' false alarms within WINDOW_ALARMS."""
     whole, window = FastScorer(model).odds([*compress(lesson.texts, ~lesson.toxic)])
     needed = np.where(whole < 0, window.clip(0, MOST_DISCOUNT), 0)
     return float(np.quantile(needed, 1 - WINDOW_ALARMS))
@@ -87,7 +87,7 @@ def fit(lesson: Lesson, model: Path, checkpoints: Path, options: TrainOptions) -
         lesson = lesson._replace(weights=_evened(lesson))
     lesson, targets, asked = taught(lesson)
     characters = sum(map(len, lesson.texts))
-    steps = min(max(LEAST_STEPS, characters // STEP_CHARACTERS), len(targets) // STEP_TEXTS + 1)
+    steps = min(max(STEPS, characters // STEP_CHARACTERS), len(targets) // STEP_TEXTS + 1)
     batches = np.array_split(np.random.default_rng(lesson.random_seed).permutation(len(targets)), steps)
 
     def in_batches(texts: Sequence[str]) -> list[list[str]]:
@@ -96,14 +96,14 @@ def fit(lesson: Lesson, model: Path, checkpoints: Path, options: TrainOptions) -
     features = _Features(in_batches(lesson.texts), characters)
 
     def shown(copy: int) -> Iterator[Shown]:
-        """Made anew for each pass, as the n-grams take forty times the room of the texts."""
+        """Made anew for each pass, as the n-grams take far more room than the texts."""
         sides = (map(features, in_batches(texts)) for texts in (lesson.texts, lesson.disguised(copy)))
         for rows, plain, disguised in zip(batches, *sides, strict=True):
             yield Shown(plain, disguised, targets[rows], lesson.weights[rows])
 
     weights, bias = descend(shown, COPIES, steps, (len(KINDS), 2, features.size), len(targets))
     unit = float(np.abs(weights).max()) / _LARGEST_WEIGHT or 1.0
-    rounded = np.rint(weights / unit).astype(np.int16)
+    rounded = np.rint(weights / unit).astype(np.int8)
     settings = Settings(unit, bias, *POOLING, WHOLE, WINDOW, discount=0.0)
     trained = Model(features.reader.alphabet, features.grams, features.strange, rounded, settings)
     write_model(model, trained._replace(settings=settings._replace(discount=_discount(trained, lesson))))

@@ -9,21 +9,20 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from shijin.detectors.fast.pooling import Numbers, Pooling
+from shijin.detectors.fast.pooling import Numbers, Pooling, heights_of
 from shijin.stats.intervals import Floats
 from shijin.text.forms.batch import Integers
 
 Weights = NDArray[np.float32]
 """By kind of n-gram, whether its place is strange, and its hash."""
 
-POOLING = Pooling(damping=0.4, peak=0.45)
-PENALTY, AT_TEXTS = 0.75, 30_000
-# Harmless words are weak evidence: anyone can add them to an insult.
-AGAINST_NEGATIVES = 3
+POOLING = Pooling(damping=0.5, peak=0.25)
+# Chosen on COLD dev, SWSR and a held-out quarter of ToxiCN train.
+PENALTY, AT_TEXTS = 1.2, 30_000
 RATE, MOMENTUM = 0.3, 0.7
-PSEUDO_COUNT, LEAST_SCALE, SCALE = 2.0, 0.3, 0.5
+PSEUDO_COUNT, LEAST_SCALE, SCALE = 1.0, 0.3, 0.7
 # A copy is mostly taught to score as its original does, which says more than the label.
-IMITATION = 0.9
+IMITATION = 0.7
 
 
 class Rows(NamedTuple):
@@ -34,8 +33,9 @@ class Rows(NamedTuple):
 
     def run(self, weights: Weights, bias: float) -> tuple[Floats, Numbers]:
         """Each text's score, and how much each of its places counted."""
-        along = self.grams @ weights.ravel(), self.starts, self.sizes
-        return expit(POOLING.of_texts(*along) + bias), POOLING.worth(*along)
+        by_place = self.grams @ weights.ravel()
+        along = heights_of(by_place), self.starts, self.sizes
+        return expit(POOLING.of_texts(by_place, *along) + bias), POOLING.worth(*along)
 
     def totals(self, by_text: Floats, worth: Numbers | int, shape: tuple[int, ...]) -> Weights:
         """Sum for each n-gram. The weights of usual places count in strange ones too."""
@@ -89,7 +89,7 @@ def descend(
     for done, batch in enumerate(chain.from_iterable(map(shown, range(passes))), 1):
         slope, of_bias = _slopes(batch, _weights(values, scales), bias)
         slope *= scales
-        slope += penalty * np.minimum(values, values * AGAINST_NEGATIVES)
+        slope += penalty * values
         squares += slope * slope
         momentum += (1 - MOMENTUM) * (slope - momentum)
         left = 1 - done / (passes * steps + 1)

@@ -6,14 +6,14 @@ from numpy.typing import NDArray
 from shijin.errors import InputError
 from shijin.harden.lesson import Lesson
 
-# Of each sort. An encoder scores about 100 texts a second, so teaching takes minutes whatever the data's size.
+# Of each sort. An encoder scores about 100 texts a second, so this takes minutes whatever the data's size.
 MOST_ASKED = 10_000
 _SHORTEST_PART, _LONGEST_PART = 6, 48
 _PART_WEIGHT = 0.5
 
 
 def taught(lesson: Lesson) -> tuple[Lesson, NDArray[np.float64], int]:
-    """The lesson, the score that each of its texts should get, and how many texts the teacher was asked about.
+    """The lesson, the score that each of its texts should get, and how many the teacher was asked about.
 
     On texts that it was trained on, a teacher says little more than their labels. So it also scores parts of
     them, which join the lesson and show which words matter.

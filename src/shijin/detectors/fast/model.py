@@ -34,7 +34,7 @@ class Model(NamedTuple):
     alphabet: Alphabet
     grams: Grams
     strange: Mask
-    weights: NDArray[np.int16]
+    weights: NDArray[np.int8]
     """By kind of n-gram, whether its place is strange, and its hash."""
     settings: Settings
 

@@ -24,7 +24,7 @@ def first_at(values: Numbers, wanted: Numbers, starts: Integers) -> Integers:
     return places[np.searchsorted(places, starts)]
 
 
-def _heights(weights: Numbers) -> Numbers:
+def heights_of(weights: Numbers) -> Numbers:
     """At each place, the sum of a peak's width of weights from there on."""
     heights = weights.copy()
     for ahead in range(1, PEAK_WIDTH):
@@ -49,23 +49,22 @@ class Pooling(NamedTuple):
     peak: float
     """What the peak counts for. It lets one insult stand out from many harmless words."""
 
-    def of_texts(self, weights: Numbers, starts: Integers, sizes: Integers) -> Numbers:
+    def of_texts(self, weights: Numbers, heights: Numbers, starts: Integers, sizes: Integers) -> Numbers:
         """The evidence of texts that lie end to end."""
-        sums = np.add.reduceat(weights, starts, dtype=weights.dtype)
-        peaks = highest(_heights(weights), starts, sizes - PEAK_WIDTH + 1)
+        sums = np.add.reduceat(weights, starts, dtype=np.int32 if weights.dtype == np.int16 else None)
+        peaks = highest(heights, starts, sizes - PEAK_WIDTH + 1)
         evidence: Numbers = sums / sizes**self.damping + self.peak * peaks
         return evidence
 
-    def of_windows(self, weights: Numbers, width: int) -> Numbers:
+    def of_windows(self, weights: Numbers, heights: Numbers, width: int) -> Numbers:
         """The evidence of the window that starts at each place."""
-        peaks = _sliding(np.maximum, _heights(weights), width - PEAK_WIDTH + 1)
+        peaks = _sliding(np.maximum, heights, width - PEAK_WIDTH + 1)
         evidence: Numbers = np.multiply(_sliding(np.add, weights, width), width**-self.damping, dtype="f4")
         evidence += np.multiply(peaks, self.peak, dtype="f4")
         return evidence
 
-    def worth(self, weights: Numbers, starts: Integers, sizes: Integers) -> Numbers:
+    def worth(self, heights: Numbers, starts: Integers, sizes: Integers) -> Numbers:
         """How many times each weight counts in `of_texts`."""
-        heights = _heights(weights)
         peaks = first_at(heights, highest(heights, starts, sizes - PEAK_WIDTH + 1), starts)
         worth = np.repeat(sizes**-self.damping, sizes)
         worth[peaks[sizes >= PEAK_WIDTH, None] + np.arange(PEAK_WIDTH)] += self.peak

@@ -1,4 +1,4 @@
-"""The symbols that texts are read as, with the sound and the shape of each. A fast detector saves its own."""
+"""The symbols that texts are read as, and the sound and shape of each. A fast detector saves its own."""
 
 import re
 import unicodedata
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shijin.text.forms.lookup import read_table
-from shijin.text.uncloak.folding import HOMOGLYPHS, plain_forms
+from shijin.text.uncloak.folding import HOMOGLYPHS, NUMERALS, plain_forms
 from shijin.text.uncloak.latin import SYMBOLS
 
 Symbols = NDArray[np.int32]
@@ -26,6 +26,7 @@ _DIGITS = "ling yi er san si wu liu qi ba jiu"
 _ALSO_TYPED = ("lue", "nue")
 # Kana and Zhuyin that pass for Chinese characters.
 _BORROWED = "カ力 ロ口 エ工 タ夕 ト卜 ニ二 ハ八 イ亻 ヒ匕 ム厶 ㄚ丫 ㄦ儿 ㄧ一 の的 〇零"
+_UMLAUTS = "üǖǘǚǜÜǕǗǙǛ"  # Pinyin is typed with v for these.
 
 
 class Alphabet(NamedTuple):
@@ -50,6 +51,7 @@ def _symbols() -> tuple[Symbols, Symbols]:
     meanings |= plain_forms() | {ord(old): new for old, new in map(tuple, _BORROWED.split())}
     meanings |= {0x1F1E6 + place: chr(ord("a") + place) for place in range(26)}  # The letters of flags.
     meanings |= {ord(cased): new for old, new in HOMOGLYPHS.items() for cased in (old, old.upper())}
+    meanings |= dict.fromkeys(map(ord, _UMLAUTS), "v")
     phrases = sorted({meaning for meaning in meanings.values() if len(meaning) > 1})
     numbers = {phrase: FIRST_PHRASE + row for row, phrase in enumerate(phrases)} | {"": UNSEEN}
     symbols[[*meanings]] = [numbers.get(meaning) or ord(meaning) for meaning in meanings.values()]
@@ -75,6 +77,7 @@ def bundled_alphabet() -> Alphabet:
         views[SOUND, codes], views[INITIAL, codes] = heard.setdefault(sound, codes[0]), ord(sound[0])
     for core, family in read_table("cores").items():
         views[SHAPE, [*map(ord, family)]] = ord(core)
+    views[SHAPE, ord("0") : ord("9") + 1] = views[SHAPE, [*map(ord, NUMERALS)]]
     joined = read_table("other_pairs") | read_table("radical_pairs")
     pairs = np.array([[*map(ord, parts + whole)] for parts, whole in sorted(joined.items())], np.int32)
     return Alphabet(*_symbols(), pairs, np.array(syllables), views)

@@ -45,7 +45,8 @@ def _tables() -> tuple[dict[int, str], dict[str, str], re.Pattern[str]]:
 
 
 def _rejoin(text: str, pairs: dict[str, str], candidates: re.Pattern[str]) -> str:
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for found in candidates.finditer(text):
         if found.start() >= done and found[1] in pairs:
             pieces += text[done : found.start()], pairs[found[1]]

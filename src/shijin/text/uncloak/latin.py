@@ -1,4 +1,7 @@
-"""Read a run of Latin letters and digits: as pinyin, as initials, or as a word."""
+"""Read a run of Latin letters and digits: as pinyin, as initials, or as a word.
+
+Saved detectors' scores depend on every detail.
+"""
 
 import re
 from collections.abc import Mapping
@@ -6,11 +9,10 @@ from zlib import crc32
 
 # Words are hashed to the symbols from here up to SYMBOLS, past those of the characters.
 FIRST_WORD, SYMBOLS = 0x10000, 0x20000
-NUMERALS = "零一二三四五六七八九"
 
 _STEM = 4
 _LONGEST_SYLLABLE = 6
-_LONGEST_RUN = 200
+_LONGEST_RUN = 2000  # A longer one is data, not pinyin.
 _TONE = re.compile("(?<=[aeiouvngr])[1-5](?![0-9])")
 _PIECE = re.compile("[a-z]+|[0-9]")
 _LEET = str.maketrans("013457", "oieast")
@@ -46,28 +48,30 @@ def _pinyin(run: str, syllables: Mapping[str, int]) -> Read | None:
 
 
 def _word(word: str) -> Read:
-    """Its stem too, which its other endings share. Held letters count once, and l as i, for which 1 stands."""
+    """With the stem that its other endings share. A held letter counts once, and l as i: 1 is either."""
     bare = _REPEATS.sub(r"\1", word.replace("l", "i")).encode()
     keys = [bare[:_STEM], bare] if len(bare) > _STEM else [bare]
     return [(FIRST_WORD + crc32(key) % (SYMBOLS - FIRST_WORD), at * _STEM) for at, key in enumerate(keys)]
 
 
 def _letters(run: str, syllables: Mapping[str, int]) -> Read:
+    """Initials have few vowels, as no syllable starts with i, u or v."""
     if len(run) > 1 and (_NO_INITIAL.search(run) or 6 * len(_VOWEL.findall(run)) > len(run)):
         return (len(run) <= _LONGEST_RUN and _pinyin(run, syllables)) or _word(run)
     return [(ord(letter), at) for at, letter in enumerate(run)]
 
 
 def read_run(run: str, syllables: Mapping[str, int]) -> Read:
+    """Digits are tones after syllables (ni3hao3), letters where they can be (l33t), or else themselves."""
     if run.isalpha():
         return _letters(run, syllables)
-    pieces = [piece for piece in _TONE.sub(" ", run).split() if piece not in syllables]
-    if pieces and len(run) > 2 and (word := run.translate(_LEET)).isalpha():
+    has_tones = all(piece in syllables for piece in _TONE.sub(" ", run).split())
+    if not has_tones and len(run) > 2 and (word := run.translate(_LEET)).isalpha():
         return _letters(word, syllables)
     found = []
     for piece in _PIECE.finditer(run):
         if piece[0].isalpha():
             found += [(symbol, piece.start() + at) for symbol, at in _letters(piece[0], syllables)]
-        elif pieces:
-            found.append((ord(NUMERALS[int(piece[0])]), piece.start()))
+        elif not has_tones:
+            found.append((ord(piece[0]), piece.start()))
     return found

@@ -1,4 +1,7 @@
-"""Read many texts at once as one array of symbols, through whatever was put in or taken apart."""
+"""Read many texts at once as one array of symbols, through whatever was put in or taken apart.
+
+Saved detectors' scores depend on every detail.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -6,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shijin.text.forms.batch import Integers, spread
+from shijin.text.forms.batch import Integers
 from shijin.text.uncloak.alphabet import EDGE, FIRST_PHRASE, FIRST_SYLLABLE, GAP, UNSEEN, Alphabet, Symbols
 from shijin.text.uncloak.latin import read_run
 
@@ -23,18 +26,21 @@ class Reading(NamedTuple):
     starts: Integers
     """Where each text starts in `symbols`, and last where a next one would."""
     places: Integers
-    """For each symbol, where it starts in the texts, which are taken as joined with their margins."""
+    """If asked for: where each symbol starts in the texts, which are taken as joined with their margins."""
 
 
 def _sifted(lefts: Symbols, rights: Symbols, sieve: int) -> Integers:
-    return (lefts * _SIEVE_FACTORS[sieve] + rights) & (_SIEVE_SIZE - 1)
+    hashes = lefts * _SIEVE_FACTORS[sieve]
+    hashes += rights
+    hashes &= _SIEVE_SIZE - 1
+    return hashes
 
 
 def _keys(lefts: Symbols, rights: Symbols) -> Integers:
     return lefts.astype(np.int64) << 32 | rights
 
 
-def _runs(symbols: Symbols) -> tuple[Integers, Integers]:
+def _runs(symbols: Symbols, codes: Integers) -> tuple[Integers, Integers]:
     """The places of letters and digits, and which of those start a run."""
     places = np.flatnonzero((symbols - UNSEEN).view(np.uint32) < EDGE - UNSEEN)
     skipped = places - np.arange(len(places))
@@ -44,7 +50,8 @@ def _runs(symbols: Symbols) -> tuple[Integers, Integers]:
     # Single letters with one sign between them are a word that was spelled out.
     is_single = (breaks[:-1] != 0) & (breaks[1:] != 0)
     links = is_single[:-1] & is_single[1:] & (breaks[1:-1] == 1) & (symbols[places[1:] - 1] == GAP)
-    chained = links[:-1] & links[1:]
+    is_space = codes[places[1:] - 1] == ord(" ")  # In "a c.a.t", it still parts two words.
+    chained = links[:-1] & links[1:] & (is_space[:-1] == is_space[1:])
     breaks[1:-2][chained] = breaks[2:-1][chained] = 0
     return places, np.flatnonzero(breaks[:-1])
 
@@ -67,8 +74,8 @@ class Reader:
             spelled[at] = chr(symbol)
         return "".join(spelled).encode("utf-32-le")
 
-    def _read_latin(self, symbols: Symbols) -> None:
-        places, starts = _runs(symbols)
+    def _read_latin(self, symbols: Symbols, codes: Integers) -> None:
+        places, starts = _runs(symbols, codes)
         if not len(starts):
             return
         lengths = np.diff(starts, append=len(places))
@@ -90,23 +97,32 @@ class Reader:
         firsts = np.maximum.accumulate(np.where(np.diff(places, prepend=-2) > 1, places, 0))
         is_free = (places - firsts) % 2 == 0
         symbols[places[is_free]] = self._wholes[rows[is_free]]
-        return places[is_free] + 1
+        return places[is_free] + np.intp(1)
 
-    def read(self, texts: Sequence[str]) -> Reading:
-        margin = " " * MARGIN
-        codes = np.frombuffer(margin.join(["", *texts, ""]).encode("utf-32-le", "surrogatepass"), "<u4")
+    def _expand(self, symbols: Symbols) -> tuple[Symbols, Integers]:
+        """Write the phrases out, and give the place of each, once for every symbol that it adds."""
+        places = np.flatnonzero(symbols >= FIRST_PHRASE)
+        if not len(places):
+            return symbols, places
+        phrases = self.alphabet.phrases[symbols[places] - FIRST_PHRASE]
+        symbols[places], rest = phrases[:, 0], phrases[:, 1:]
+        rows, columns = np.nonzero(rest)
+        return np.insert(symbols, places[rows] + 1, rest[rows, columns]), places[rows]
+
+    def read(self, texts: Sequence[str], *, with_places: bool = False) -> Reading:
+        joined = (" " * MARGIN).join(["", *texts, ""]).encode("utf-32-le", "surrogatepass")
+        codes = np.frombuffer(joined, "<u4")
+        symbols = self.alphabet.symbols.take(codes, mode="wrap")
         starts = np.cumsum(np.fromiter(map(len, ["", *texts]), np.int64, len(texts) + 1) + MARGIN)
-        symbols = self.alphabet.symbols.take(codes)
         for back in range(MARGIN):
             symbols[starts - 1 - back] = EDGE
-        self._read_latin(symbols)
+        self._read_latin(symbols, codes)
         places = np.flatnonzero(symbols > UNSEEN)
-        symbols = symbols.take(places)
-        if len(seconds := self._rejoin(symbols)):
-            symbols, places = np.delete(symbols, seconds), np.delete(places, seconds)
-        if len(at := np.flatnonzero(symbols >= FIRST_PHRASE)):
-            phrases = self.alphabet.phrases[symbols[at] - FIRST_PHRASE]
-            symbols[at], rest = phrases[:, 0], phrases[:, 1:]
-            at = np.repeat(at, np.count_nonzero(rest, axis=1))
-            symbols, places = np.insert(symbols, at + 1, rest[rest != GAP]), np.insert(places, at, places[at])
-        return Reading(symbols, np.searchsorted(places, starts), places)
+        symbols = symbols.take(places, mode="wrap")
+        seconds = self._rejoin(symbols)
+        symbols, repeated = self._expand(np.delete(symbols, seconds))
+        starts = np.flatnonzero(symbols == EDGE)[MARGIN - 1 :: MARGIN] + 1
+        if not with_places:
+            return Reading(symbols, starts, places[:0])
+        places = np.delete(places, seconds)
+        return Reading(symbols, starts, np.insert(places, repeated, places[repeated]))
