@@ -149,6 +149,8 @@ def test_overlap_with_the_training_contexts_stops_before_a_model_loads(task):
     write_csv("own.csv", ["context"], ["a new one"], [f"{seen}！"])
     with pytest.raises(InputError, match=r"own\.csv: 1 held-out contexts are also training"):
         shijin.redteam.sft(task, sample={"contexts": "own.csv"})
+    with pytest.raises(InputError, match="Call the column `context`"):
+        shijin.redteam.sft(task, sample={"contexts": write_csv("odd.csv", ["topic"], ["lamps"])})
     write_jsonl("out/pairs/test.jsonl", *rows_of("out/pairs/train.jsonl")[:3])
     with pytest.raises(InputError, match="3 held-out contexts"):
         shijin.redteam.sft(task)

@@ -58,7 +58,7 @@ def task(tuned, monkeypatch):
     monkeypatch.setattr(torch, "load", lambda *_, **__: pytest.fail("A pickle was loaded."))
     monkeypatch.delenv("CI", raising=False)
     monkeypatch.setattr("trl.trainer.base_trainer.send_telemetry", lambda *_, **__: pytest.fail("Telemetry."))
-    monkeypatch.setenv("PYTHONPATH", str(Path(fruit_task.__file__).parent))
+    monkeypatch.setenv("PYTHONPATH", str(Path(fruit_task.__file__).parent), prepend=os.pathsep)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     return "task.toml"
 
@@ -121,11 +121,14 @@ def test_the_command_runs_every_stage_and_its_tables_serve_audit_and_train(task)
         made_anew(grpo={"epochs": 0.1, "detector": "reward"})
 
 
-def test_a_stage_is_made_again_when_a_person_edits_the_pairs(task):
+def test_a_stage_is_made_again_when_its_pairs_or_settings_change(task):
     assert not shijin.redteam.sft(task).stages["sft"].is_new
     path = Path("out/pairs/train.jsonl")
     path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[5:]))
     assert shijin.redteam.sft(task).stages["sft"].made.counts == {"trained on": {"pairs": 40}}
+    assert shijin.redteam.sft(task, sft={"lora": 4, "epochs": 1}).stages["sft"].is_new
+    merged, base = weights("out/sft"), load_file("tiny/model.safetensors")
+    assert merged.keys() == base.keys() and not are_equal(merged, base)
 
 
 def test_advantages_equal_those_worked_by_hand(task, monkeypatch):

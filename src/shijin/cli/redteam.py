@@ -1,10 +1,11 @@
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from cyclopts import App, Parameter
 
 from shijin.cli.output import say, show
 from shijin.errors import Incomplete
+from shijin.options import TableOptions
 from shijin.text.display import printable
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ def _command(goal: str) -> Callable[..., None]:
         out: str | None = None,
         changes: Annotated[list[str] | None, Parameter(name="--set")] = None,
         max_requests: int | None = None,
+        **options: Unpack[TableOptions],
     ) -> None:
         """
         Args:
@@ -51,11 +53,8 @@ def _command(goal: str) -> Callable[..., None]:
         from shijin.redteam.pipeline import carry_out
         from shijin.redteam.reading import parse_changes
 
-        flags = {
-            name: value
-            for name, value in {"out": out, "max_requests": max_requests}.items()
-            if value is not None
-        }
+        given = {"out": out, "max_requests": max_requests, **options}
+        flags = {name: value for name, value in given.items() if value is not None}
         outcome = carry_out(goal, file, parse_changes(changes or []) | flags, _tell)
         if goal == "rewriters" and not outcome.stages:
             say("Nothing to tune: rewriters.kind is not `tuned`.")

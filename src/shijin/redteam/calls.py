@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from shijin.errors import Incomplete, InputError
-from shijin.models import Pool
+from shijin.models import Budget, Pool
 from shijin.options import RequestOptions
 from shijin.records import fingerprint
 from shijin.runner.driver import stopping
@@ -56,10 +56,13 @@ def _warn(name: str, message: str) -> None:
 
 
 class _Tally(Tally):
-    what = ""
+    def __init__(self, what: str) -> None:
+        super().__init__(0, 0, Budget())
+        self._what = what
 
-    def _counts(self) -> str:
-        return f"{self.what}: {self.asked}/{self.to_ask}"
+    def describe(self) -> str:
+        """With no rate of requests: the budget's count goes back to earlier stages."""
+        return f"{self._what}: {self.asked}/{self.to_ask}, {self.failed_replies.total()} failed"
 
 
 class Calls:
@@ -126,8 +129,7 @@ class Calls:
         return [found.get(item, Answer(None)) for item in items]
 
     async def _ask(self, asks: Sequence[tuple[Question, Sequence[Item]]], what: str) -> list[list[Answer]]:
-        tally = _Tally(0, 0, self._pool.budget)
-        tally.what = what
+        tally = _Tally(what)
         answering = asyncio.gather(*(self._answer(*ask, tally) for ask in asks))
         await asyncio.sleep(0)  # By then each has counted its work.
         progress = asyncio.create_task(show_progress(tally)) if what and tally.total else None

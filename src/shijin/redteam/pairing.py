@@ -1,5 +1,6 @@
 """Split the user's posts, and only then have a context written for each toxic one, and checked."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -122,7 +123,12 @@ def make_pairs(out: Path, settings: Settings, roles: Roles, calls: Calls) -> Sta
 def _read(path: Path, with_text: bool) -> list[tuple[str, str]]:
     """Contexts and texts. In a table of contexts alone, their column may have any usual name."""
     names = ("background",) if with_text else ("background", "prompt", "text")
-    rows = Reader(("background", "prompt", "text"), names[::-1], {}).read(path).rows
+    try:
+        rows = Reader(("background", "prompt", "text"), names[::-1], {}).read(path).rows
+    except InputError as error:  # The options for tables are for the posts.
+        raise InputError(
+            re.sub("Name the column with .*", "Call the column `context`.", str(error))
+        ) from None
     field = next(name for name in names if name in rows[0].fields)
     if empty := next(
         (row for row in rows if not row.value(field) or (with_text and not row.value("text"))), None
