@@ -158,12 +158,10 @@ def test_a_failed_call_is_told_and_tried_again(server, stage, bad):
     assert len(server.calls) == (7 if stage == "Write" else 1)
 
 
-def test_a_stopped_draft_resumes_past_a_torn_line(server):
+def test_a_stopped_draft_resumes(server):
     server.answer = usual
     arguments = "suite", "draft", "--model", server.model, "--only", "D09,M02", "--out", "draft"
     assert "--max-requests 2" in command(*arguments, "--max-requests", 2, status=3).stderr
-    with Path("draft/answers.jsonl").open("ab") as file:
-        file.write('[1,"好'.encode()[:-1])
     for _ in range(2):
         done = shijin.suite_draft(None, server.model, only=["D09", "M02"], out="draft")
         assert (done.outcomes, len(server.calls)) == ({"pass": 3}, 4)

@@ -78,7 +78,7 @@ def test_an_interrupted_scan_loses_no_paid_check(server, how):
     with subprocess.Popen([COMMAND, *arguments], stderr=subprocess.DEVNULL) as process:
         try:
             wait_until(lambda: len(server.calls) == 6)
-            with pytest.raises(InputError, match="in use by another"):
+            with pytest.raises(shijin.Incomplete, match="in use by another"):
                 shijin.scan(name, server.model, "out.parquet")
         finally:
             process.send_signal(how)

@@ -183,7 +183,9 @@ def find_weak_spots(findings: Findings, sample: Sample, tags: Sequence[str]) -> 
             )
         else:
             _compare_levels(findings, sample, tag)
-    for first, second in combinations(distinct[:MOST_CROSSED_TAGS], 2):
+    # A tag that marks only some cases would leave most cells empty.
+    general = [tag for tag in distinct if (sample.factor(tag).codes >= 0).mean() > 0.5]
+    for first, second in combinations(general[:MOST_CROSSED_TAGS], 2):
         _cross(findings, sample, first, second)
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from msgspec import Struct
 
 from shijin.authoring.drafting import UNSCREENED, WITHHELD, Candidate, Drafting, Job
-from shijin.authoring.journal import Journal
 from shijin.data.case_writer import write_cases
 from shijin.data.draft_sheet import DECISION, DRAFT_COLUMNS
 from shijin.data.writers import output_kind
@@ -16,6 +15,7 @@ from shijin.errors import InputError
 from shijin.files import locked, read_bytes
 from shijin.options import RequestOptions
 from shijin.runner.driver import carry_out
+from shijin.store.sidecar import Answers, answers_in
 
 
 class Draft(Struct, frozen=True):
@@ -47,8 +47,8 @@ def _as_written(sheet: Path) -> tuple[str, str]:
     return "sheet", hashlib.sha256(read_bytes(sheet)).hexdigest()
 
 
-def _keep_edits(sheet: Path, journal: Journal) -> None:
-    if sheet.exists() and journal.get(_as_written(sheet)) is None:
+def _keep_edits(sheet: Path, answers: Answers) -> None:
+    if sheet.exists() and answers.get(_as_written(sheet)) is None:
         raise InputError(
             f"{sheet}: it has been edited, or is not this draft's, and would be lost. Give --to another "
             "name: "
@@ -63,17 +63,16 @@ def _for_reviewers(one: Candidate) -> dict[str, str]:
 
 def draft_suite(job: Job, folder: Path, sheet: Path, options: RequestOptions) -> Draft:
     output_kind(sheet)
-    with locked(folder):
-        journal = Journal(folder)
-        _keep_edits(sheet, journal)
-        problems = carry_out(None, partial(Drafting, job, journal), options)
+    with locked(folder), answers_in(folder) as answers:
+        _keep_edits(sheet, answers)
+        problems = carry_out(None, partial(Drafting, job, answers), options)
         written = [one for commission in job.commissions for one in commission.candidates]
         shown = [one for one in written if one.outcome not in WITHHELD]
         shown.sort(key=lambda one: (one.outcome != "pass", one.outcome == UNSCREENED))
         if shown:
-            _keep_edits(sheet, journal)  # Someone may have begun on it while the models worked.
+            _keep_edits(sheet, answers)  # Someone may have begun on it while the models worked.
             write_cases(sheet, [one.case for one in shown], list(map(_for_reviewers, shown)))
-            journal.add(_as_written(sheet))
+            answers.add(_as_written(sheet))
     outcomes = Counter(one.outcome for one in written)
     outcomes += Counter(wrong_shape=sum(one.misshapen for one in job.commissions))
     wanted = sum(one.brief.risky + one.brief.harmless for one in job.commissions)

@@ -1,25 +1,22 @@
 """Have a model write items, screen them, and ask again for those that fail."""
 
-import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from shijin.authoring import briefs
 from shijin.authoring.briefs import Brief
 from shijin.authoring.contacts import contact_in
-from shijin.authoring.journal import Journal
 from shijin.authoring.objections import is_stock_turn
 from shijin.authoring.similar import near_repeats
 from shijin.judges import LlmJudge
 from shijin.models import ModelSpec, Pool
 from shijin.records import Case, Message
-from shijin.runner.driver import failures, stopping
+from shijin.runner.driver import failures, work_through
 from shijin.runner.progress import Tally
-
-T = TypeVar("T")
+from shijin.store.sidecar import Answers
 
 UNSCREENED = "not_screened"
 # No person is asked to read these. The others that fail can be revised.
@@ -80,26 +77,14 @@ def _mark_duplicates(known: Sequence[Case], new: Sequence[Candidate]) -> None:
 
 
 class Drafting:
-    def __init__(self, job: Job, journal: Journal, pool: Pool) -> None:
-        self._job, self._journal, self._budget = job, journal, pool.budget
+    def __init__(self, job: Job, answers: Answers, pool: Pool) -> None:
+        self._job, self._answers, self._budget = job, answers, pool.budget
         self.tally = Tally(len(job.commissions), 0, pool.budget)
         # A finished draft needs no key, and loads no weights.
         self._writer = cache(lambda: pool.open(job.writer))
         self._screener = cache(
             lambda: LlmJudge(self._writer() if job.screener is job.writer else pool.open(job.screener))
         )
-
-    async def _each(self, things: Sequence[T], width: int, work: Callable[[T], Awaitable[None]]) -> None:
-        waiting = iter(things)
-
-        async def worker() -> None:
-            with stopping(self._budget):
-                for thing in waiting:
-                    await work(thing)
-
-        async with asyncio.TaskGroup() as tasks:
-            for _ in range(min(width, len(things))):
-                tasks.create_task(worker())
 
     def _writing(self, messages: list[Message]) -> tuple[object, ...]:
         return self._job.writer.source, messages
@@ -111,7 +96,7 @@ class Drafting:
                 self.tally.failed_replies[f"{reply.status} {reply.detail}".strip()] += 1
                 break
             if briefs.listed_items(reply.text):
-                self._journal.add(self._writing(messages), reply.text)
+                self._answers.add(self._writing(messages), reply.text)
                 break
         else:
             self.tally.failed_replies[f"twice no list of items: {reply.text[:100]}"] += 1
@@ -134,14 +119,14 @@ class Drafting:
 
     async def _draft(self, commissions: Sequence[Commission]) -> list[Candidate]:
         requests = [briefs.request(one.lacking(), self._job.language, one.so_far()) for one in commissions]
-        unsaved = [messages for messages in requests if not self._journal.get(self._writing(messages))]
+        unsaved = [messages for messages in requests if not self._answers.get(self._writing(messages))]
         self.tally.to_ask = self.tally.asked + len(unsaved)
         if unsaved and not self._budget.reasons:
             self._screener()  # If it lacks a key, say so before anything is paid for.
-            await self._each(unsaved, self._writer().width, self._write)
+            await work_through(unsaved, self._write, self._writer().width, self._budget)
         new = []
         for commission, messages in zip(commissions, requests, strict=True):
-            if saved := self._journal.get(self._writing(messages)):
+            if saved := self._answers.get(self._writing(messages)):
                 new += self._take(commission, briefs.listed_items(saved[0]) or [])
             else:
                 commission.has_failed = True
@@ -154,7 +139,7 @@ class Drafting:
         verdict = await self._screener().judge_text(*briefs.screening(one.brief, one.case))
         one.outcome, one.reason = verdict.label or UNSCREENED, verdict.reason
         if verdict.label:
-            self._journal.add(self._screening(one), one.outcome, one.reason)
+            self._answers.add(self._screening(one), one.outcome, one.reason)
         else:
             self.tally.failed_verdicts[verdict.reason] += 1
         self.tally.judged += 1
@@ -162,12 +147,12 @@ class Drafting:
     async def _sift(self, known: Sequence[Case], new: Sequence[Candidate]) -> None:
         _mark_duplicates(known, [one for one in new if one.outcome == UNSCREENED])
         for one in new:
-            if one.outcome == UNSCREENED and (saved := self._journal.get(self._screening(one))):
+            if one.outcome == UNSCREENED and (saved := self._answers.get(self._screening(one))):
                 one.outcome, one.reason = saved
         waiting = [one for one in new if one.outcome == UNSCREENED]
         self.tally.to_judge += len(waiting)
         if waiting and not self._budget.reasons:
-            await self._each(waiting, self._screener().width, self._screen)
+            await work_through(waiting, self._screen, self._screener().width, self._budget)
 
     async def run(self) -> None:
         known = list(self._job.existing)

@@ -1,13 +1,12 @@
 """Keep a detector as busy as it can be. `audit` and `scan` each bring their batches, and a place to save."""
 
-import asyncio
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from shijin.detectors.checks import MISSING, Checks, Detector
 from shijin.models import Budget
-from shijin.runner.driver import stopping
+from shijin.runner.driver import work_through
 from shijin.runner.progress import Tally
 
 Batch = tuple[Sequence[str], Callable[[Checks], None]]
@@ -26,16 +25,11 @@ class CheckTally(Tally):
 
 
 async def check_batches(name: str, detector: Detector, batches: Iterator[Batch], tally: CheckTally) -> None:
-    async def work() -> None:
-        with stopping(tally.budget):
-            for texts, save in batches:
-                save(checks := await detector.check(texts))
-                tally.judged += len(texts)
-                failed = np.flatnonzero(checks.verdicts == MISSING).tolist()
-                tally.failed_verdicts.update(
-                    f"{name}: {checks.details.get(place, 'no verdict')}" for place in failed
-                )
+    async def check(batch: Batch) -> None:
+        texts, save = batch
+        save(checks := await detector.check(texts))
+        tally.judged += len(texts)
+        failed = np.flatnonzero(checks.verdicts == MISSING).tolist()
+        tally.failed_verdicts.update(f"{name}: {checks.details.get(place, 'no verdict')}" for place in failed)
 
-    async with asyncio.TaskGroup() as tasks:
-        for _ in range(min(detector.width, tally.total)):
-            tasks.create_task(work())
+    await work_through(batches, check, detector.width, tally.budget)

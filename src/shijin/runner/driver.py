@@ -3,9 +3,10 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Protocol
+from itertools import chain, islice
+from typing import Protocol, TypeVar
 
 from shijin.errors import Incomplete, InputError, ShijinError
 from shijin.models import Budget, Pool
@@ -15,6 +16,8 @@ from shijin.runner.progress import Tally, show_progress
 from shijin.store import Store
 
 log = logging.getLogger("shijin")
+
+T = TypeVar("T")
 
 
 class Scheduled(Protocol):
@@ -39,6 +42,22 @@ def stopping(budget: Budget) -> Iterator[None]:
         # As on a full disk. Cancelling takes a moment, in which no more requests may be paid for.
         budget.halt_all(Incomplete("A reply could not be saved."))
         raise
+
+
+async def work_through(
+    things: Iterable[T], work: Callable[[T], Awaitable[None]], width: int, budget: Budget
+) -> None:
+    """`width` at a time, taking each only when there is room for it."""
+    waiting = iter(things)
+
+    async def worker(first: T) -> None:
+        with stopping(budget):
+            for thing in chain([first], waiting):
+                await work(thing)
+
+    async with asyncio.TaskGroup() as tasks:
+        for first in list(islice(waiting, width)):
+            tasks.create_task(worker(first))
 
 
 def failures(what: str, reasons: Counter[str]) -> list[str]:

@@ -3,27 +3,20 @@
 import math
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from hashlib import blake2b
 from pathlib import Path
 
 from shijin.detectors.checks import MISSING, Checks
 from shijin.detectors.findings import Finding, as_checks, missing
-from shijin.errors import Incomplete, InputError, ShijinError
 from shijin.files import write_failure
 from shijin.records import Source, fingerprint
+from shijin.store.sidecar import sidecar
 from shijin.text.reasoning import storable
 
-FORMAT = 1
-
-_SCHEMA = f"""
-PRAGMA journal_mode = WAL;
-PRAGMA synchronous = NORMAL;
-BEGIN EXCLUSIVE;
+_TABLES = """
 CREATE TABLE IF NOT EXISTS checks (key BLOB PRIMARY KEY, verdict INT, score REAL, detail TEXT) WITHOUT ROWID;
 CREATE TEMP TABLE wanted (key BLOB PRIMARY KEY, has_failed INT) WITHOUT ROWID;
-PRAGMA user_version = {FORMAT};
-COMMIT;
 """
 _WANT = f"""
 INSERT OR IGNORE INTO wanted
@@ -72,17 +65,6 @@ class SavedChecks:
         return as_checks(list(map(self._find, texts)))
 
 
-def _explained(path: Path, error: sqlite3.DatabaseError) -> ShijinError:
-    name = getattr(error, "sqlite_errorname", "")
-    if name.startswith("SQLITE_BUSY"):
-        return InputError(f"{path}: in use by another shijin process. Wait for it to end.")
-    if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-        return Incomplete(f"{path}: {error}. Free some space and run the same command again.")
-    if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")):
-        return InputError(f"{path}: cannot be written: {error}.")
-    return InputError(f"{path}: the saved checks are damaged: {error}. Delete the file to start again.")
-
-
 @contextmanager
 def saved_checks(to: Path, source: Source) -> Iterator[SavedChecks]:
     """Each detector has its own file, so trying another loses nothing."""
@@ -93,19 +75,12 @@ def saved_checks(to: Path, source: Source) -> Iterator[SavedChecks]:
         raise write_failure(to, error) from None
     is_needless = False
     try:
-        # In a notebook the checks run on a thread of their own, as does the writer of Parquet.
-        with closing(sqlite3.connect(path, timeout=0, check_same_thread=False)) as database:
-            database.execute("PRAGMA locking_mode = EXCLUSIVE")
-            if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-                raise InputError(f"{path}: a newer shijin wrote these checks. Upgrade to resume the scan.")
-            database.executescript(_SCHEMA)
+        with sidecar(path, _TABLES) as database:
             saved = SavedChecks(database)
             try:
                 yield saved
             finally:
                 is_needless = saved.is_spent or not database.execute("SELECT 1 FROM checks").fetchone()
-    except sqlite3.DatabaseError as error:
-        raise _explained(path, error) from None
     finally:
         if is_needless:
             path.unlink(missing_ok=True)

@@ -57,20 +57,22 @@ def _of_kind(store: Store, audit: bool) -> Store:
 
 
 @contextmanager
-def _explaining_failures(folder: Path) -> Iterator[None]:
+def explaining_failures(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
         name = getattr(error, "sqlite_errorname", "")
-        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY")):
+        if name.startswith("SQLITE_BUSY"):
+            raise Incomplete(f"{path}: in use by another process. Wait for it to end.") from None
+        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             raise Incomplete(
-                f"{folder}: cannot save ({error}). What was saved is safe: "
+                f"{path}: cannot save ({error}). What was saved is safe: "
                 "check that the disk has space, then run the same command again."
             ) from None
         if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM")):
-            raise InputError(f"{folder}: cannot be written ({error}).") from None
+            raise InputError(f"{path}: cannot be written ({error}).") from None
         if name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
-            raise InputError(f"{folder / DATABASE}: the file is damaged ({error}).") from None
+            raise InputError(f"{path}: the file is damaged ({error}).") from None
         raise
 
 
@@ -78,7 +80,11 @@ def _explaining_failures(folder: Path) -> Iterator[None]:
 def writing(folder: Path, *, create: bool = True, audit: bool = False) -> Iterator[Store]:
     if not create and not is_run(folder):
         raise _not_a_run(folder)
-    with locked(folder), _explaining_failures(folder), closing(_connect(_address(folder, "rwc"))) as database:
+    with (
+        locked(folder),
+        explaining_failures(folder / DATABASE),
+        closing(_connect(_address(folder, "rwc"))) as database,
+    ):
         found = _format_of(database, folder)
         # Each commit then survives a killed process, without waiting for the disk.
         database.execute("PRAGMA journal_mode = WAL")
@@ -97,7 +103,7 @@ def reading(folder: Path) -> Iterator[Store]:
     """One consistent view of the run, even while another process adds to it."""
     if not is_run(folder):
         raise _not_a_run(folder)
-    with _explaining_failures(folder), closing(_connect(_address(folder, "rw"))) as database:
+    with explaining_failures(folder / DATABASE), closing(_connect(_address(folder, "rw"))) as database:
         database.execute("BEGIN")
         if not _format_of(database, folder):
             raise _not_a_run(folder)
