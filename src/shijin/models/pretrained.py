@@ -11,6 +11,8 @@ from shijin.errors import InputError
 from shijin.files import write_failure
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+# Or transformers would ask a web service to convert a pickled model, and load the unreviewed result.
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
 try:
     import torch

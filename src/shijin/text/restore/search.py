@@ -12,7 +12,7 @@ from shijin.text.restore.language import BITS, TWO, Floats, Language, find
 NOTHING = 0
 """What is left of a split character's second part."""
 # People disguise whole words, and few texts: a run of changes costs once, and a text's first run more.
-_RUN, _FIRST_RUN = 3.0, 5.0
+_RUN, _FIRST_RUN = 2.0, 4.0
 _SWAP = 3.0
 _BEAM, _MARGIN = 12, 9.0
 _FREE = -1
