@@ -97,7 +97,7 @@ class Reader:
         firsts = np.maximum.accumulate(np.where(np.diff(places, prepend=-2) > 1, places, 0))
         is_free = (places - firsts) % 2 == 0
         symbols[places[is_free]] = self._wholes[rows[is_free]]
-        return places[is_free] + np.intp(1)
+        return np.compress(is_free, places + 1)
 
     def _expand(self, symbols: Symbols) -> tuple[Symbols, Integers]:
         """Write the phrases out, and give the place of each, once for every symbol that it adds."""
