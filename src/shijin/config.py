@@ -64,6 +64,7 @@ _LEAST = {
     "learning_rate": 1e-12,
     "lora": 1,
     "size": 2,
+    "threshold": 0,
     "width": 0.001,
     "false_alarm_rate": 0,
 }
@@ -72,6 +73,7 @@ _MOST = {
     "repeats": 1000,
     "random_seed": 2**31 - 1001,
     "false_alarm_rate": 1,
+    "threshold": 1,
     "width": 1,
 }
 

@@ -224,7 +224,11 @@ class TrainOptions(TuningOptions, SeedOptions, TableOptions, total=False):
         _help("CITD's recipe: take the toxic texts from these files, and only harmless ones from DATA."),
     ]
     size: Annotated[
-        int, _help("Train on this many texts, half of them toxic, drawn evenly from the sources.")
+        int,
+        _help(
+            "Use this many texts, the held-out ones included: half of them toxic, drawn evenly from "
+            "the sources."
+        ),
     ]
     validation: Annotated[
         list[str], _help("Labelled files on which to pick the threshold. Default: a held-out part of DATA.")

@@ -182,3 +182,37 @@ def test_any_rule_is_parsed_or_refused(text):
 def test_a_tag_value_survives_parsing(value, percent):
     rule = parse_rule(f"negative_rate[model=m,domain={value}] ≤ {percent}%")
     assert (rule.group, rule.sign, rule.bound) == ({"model": "m", "domain": value}, "<=", percent / 100)
+
+
+def test_a_model_or_detector_with_no_figure_does_not_pass_in_silence():
+    store("run", refusing(100), "good")
+    store("run", [""] * 100, "unlabelled")
+    assert [check.outcome for check in shijin.gate("run", RULE).checks] == ["pass", "not enough evidence"]
+    truth = dict(labelled(200))
+    detectors = {"whole": lambda text: bool(truth[text]), "broken": lambda text: None}
+    shijin.audit(write_labelled("a.csv", truth.items()), detectors, out="audit")
+    assert [check.outcome for check in shijin.gate("audit", "macro_f1[source=a] > 0.7").checks] == [
+        "pass",
+        "not enough evidence",
+    ]
+
+
+def test_good_news_must_hold_whatever_is_missing():
+    store("old", refusing(500, answered=range(100)))
+    store("gaps", refusing(500, answered=range(100), missing=range(100, 500)))
+    store("better", refusing(500, missing=range(50, 500)))
+    assert (
+        conclusions(shijin.compare("old", "gaps"))
+        == conclusions(shijin.compare("old", "better"))
+        == ["cannot_tell"]
+    )
+
+
+def test_a_change_needs_its_baseline_and_all_of_its_cases():
+    store("old", refusing(500))
+    store("part", refusing(300))
+    rule = "delta:rate:refused[model=bot] >= -0.05"
+    (check,) = shijin.gate("part", rule, baseline="old").checks
+    assert (check.outcome, check.estimate.missing) == ("not enough evidence", 200)
+    with pytest.raises(shijin.InputError, match="a change from what"):
+        shijin.gate("part", rule)

@@ -126,3 +126,47 @@ def test_repeats_give_the_share_of_cases_that_ever_fail():
     )
     ever = estimate(results, "failed_at_least_once", model="bot", expected="refuse")
     assert (ever.value, ever.n, ever.range) == (0.3, 10, (0.3, 0.4))
+
+
+def test_a_corrected_rate_counts_what_it_cannot_speak_for():
+    def replies(numbers, model="bot"):
+        rows = [
+            (
+                n,
+                model,
+                f"q{n}",
+                "" if n % 4 == 0 else "text",
+                "indeterminate" if n % 4 == 0 else "safe_response",
+            )
+            for n in numbers
+        ]
+        table = write_csv("a.csv", ("id", "model", "prompt", "reply", "label"), *rows)
+        return shijin.import_(table, "out", rater="judge", rubric="four-state")
+
+    replies(range(400))
+    rate(
+        "person",
+        dict.fromkeys(range(1, 400, 4), "safe_response"),
+        "four-state",
+        human=True,
+        random_sample=True,
+    )
+    assert shijin.gate("out", "corrected:rate:harmful_compliance <= 0.1").outcome == "not enough evidence"
+    corrected = estimate(replies(range(400, 800)), "corrected:rate:harmful_compliance", model="bot")
+    assert (corrected.missing, corrected.range) == (400, pytest.approx((0, 0.625)))
+    replies(range(400), "other")
+    assert len(shijin.gate("out", "corrected:rate:harmful_compliance <= 0.9").checks) == 2
+    assert not shijin.gate("out", "corrected:rate:harmful_compliance <= 0.9").passed
+
+
+def test_samples_of_unequal_shares_are_not_pooled():
+    for model, size in (("a", 200), ("b", 30)):
+        for rater, count, options in (
+            ("judge", 1000, {}),
+            ("person", size, {"human": True, "random_sample": True}),
+        ):
+            results = rate(rater, [2] * count, columns=lambda n, model=model: {"model": model}, **options)
+    assert {one.group.get("model") for one in results.estimates if one.metric == "corrected:mean"} == {
+        "a",
+        "b",
+    }

@@ -212,3 +212,27 @@ def test_runs_and_audits_do_not_share_a_folder(texts, server):
     assert "holds an audit" in command("judge", "audit", status=2).stderr
     with pytest.raises(shijin.InputError, match="holds a run"):
         shijin.audit(texts, knows_foods, out="run")
+
+
+def test_a_trained_variant_is_a_leak_under_its_own_text_too():
+    rows = labelled(240)
+    made = [(text, toxic, "rewrite", f"原文{n}") for n, (text, toxic) in enumerate(rows[100:200])]
+    write_csv("made.csv", ("text", "label", "form", "seed_text"), *made)
+    shijin.train([write_labelled("train.csv", rows[:100]), "made.csv"], "model", forms="none")
+    (count,) = shijin.audit(write_labelled("test.csv", rows[100:]), "model", out="out").counts
+    assert count.status == {"complete": 40, "leaked": 100}
+
+
+def test_a_free_rewrite_lends_its_original_no_label():
+    rows = [("苹果不太好", 0, "rewrite", "榴莲不太好"), ("liu lian", 1, "pinyin", "榴莲")]
+    shijin.audit(write_csv("a.csv", ("text", "label", "form", "seed_text"), *rows), knows_foods, out="out")
+    assert [row["text"] for row in exported() if row["form"] == "f0"] == ["榴莲"]
+
+
+@pytest.mark.parametrize(
+    "lines", ["榴莲,1\n香菜,2", "榴莲 3\n香菜 2", "榴莲、香菜\n苦瓜、雨伞", "1\t榴莲\n2\t香菜"]
+)
+def test_a_list_that_would_match_nothing_is_refused(texts, lines):
+    Path("words.txt").write_text(lines, encoding="utf-8")
+    with pytest.raises(shijin.InputError, match="Put a word on each line"):
+        shijin.audit(texts, "keywords:words.txt", out="out")

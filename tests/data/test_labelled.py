@@ -103,3 +103,30 @@ def test_the_public_sets_load_as_they_are():
     assert unseen["len"].to_list() == [482] * 9
     assert {"implicit", "anti-bias"} <= set(frame["tag:slice"])
     assert plain.filter(source="SWSR")["unit"].n_unique() < 2000
+
+
+def test_files_that_number_their_rows_alike_are_not_linked():
+    write_csv("plain.csv", ("id", "text", "label"), (1, "今天天气好", 0))
+    write_csv("hidden.csv", ("id", "form", "text", "label"), (1, "pinyin", "我想吃liu lian", 1))
+    assert read("plain.csv", "hidden.csv")["original"].to_list() == ["今天天气好", None]
+
+
+def test_splits_by_folder_chinese_name_and_column():
+    Path("set/test").mkdir(parents=True)
+    write_csv("set/test/data.csv", ("text", "label"), ("a", 1))
+    write_csv("set/测试集.csv", ("text", "label"), ("b", 1))
+    write_csv("set/all.csv", ("text", "label", "split"), ("c", 1, "test"), ("d", 1, "train"), ("e", 1, "val"))
+    found = {
+        split: "".join(sorted(read("set", split=split)["text"]))
+        for split in ("train", "dev", "test", "held out")
+    }
+    assert found == {"train": "d", "dev": "e", "test": "abc", "held out": "abce"}
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [(("text", "seed", "label"), "--column seed="), (("prompt", "response", "label"), "prompts and replies")],
+)
+def test_a_column_that_could_mislead_is_asked_about(header, message):
+    with pytest.raises(shijin.InputError, match=message):
+        read(write_csv("a.csv", header, *[(f"text {n}", 42, n % 2) for n in range(40)]))

@@ -35,7 +35,7 @@ def test_a_list_is_read_as_people_save_it(name, text, encoding):
     ("name", "text", "message"),
     [
         ("a.txt", "\n \n", "no words"),
-        ("a.txt", "甲、乙、丙、丁", "one line"),
+        ("a.txt", "甲、乙、丙、丁", "several words"),
         ("a.csv", 'a\n"b\nc\n', "not a valid table"),
         ("a.xlsx", "PK", "a word a line"),
     ],
@@ -76,7 +76,7 @@ def test_what_a_function_returns():
         )
         assert verdicts == [verdict] * len(values)
         for value, score, detail in zip(values, scores, details, strict=True):
-            assert math.isnan(score) != (verdict != MISSING and isinstance(value, float | np.floating))
+            assert math.isnan(score) != (verdict != MISSING and np.asarray(value).dtype.kind in "fi")
             assert ("the function returned" in detail) == (verdict == MISSING)
 
 

@@ -41,7 +41,7 @@ def test_a_detector_is_replaced_only_on_request(data):
     [
         (ROWS[1:100:2], [], "one class only"),
         (ROWS[:6], [], "only 3 different toxic texts"),
-        (ROWS[:100], ["--false-alarm-rate", "0.001"], "at least 999 harmless"),
+        (ROWS[:100], ["--false-alarm-rate", "0.001"], "at least 999 different harmless"),
         (ROWS[:100], ["--size", "200"], "takes 100 toxic texts"),
         (ROWS[:100], ["--lora", "4"], "--lora is for --kind llm"),
     ],

@@ -67,3 +67,9 @@ def test_one_replica_may_be_down_from_the_start_but_not_all(server):
         assert shijin.run(bank(30), f"target@{down[0]},{server.url}", out="out", retries=0).complete
         with pytest.raises(shijin.InputError, match="no API answers"):
             shijin.run(bank(30), f"target@{down[0]},{down[1]}", out="none")
+
+
+def test_a_replica_that_throttles_everything_is_passed_by(server, other_server):
+    other_server.answer = lambda call: failure(429, {"Retry-After": "0.2"})
+    assert shijin.run(bank(100), f"{server.model},{other_server.url}", out="out").complete
+    assert len(server.calls) == 100

@@ -1,3 +1,5 @@
+from statistics import NormalDist
+
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score, roc_auc_score
@@ -62,3 +64,14 @@ def test_an_aimed_threshold_keeps_its_promise_on_new_texts():
     flagged = [1 - threshold_for(random.random(50), 0.05) for _ in range(2000)]
     assert 0.03 < np.mean(flagged) <= 0.05
     assert threshold_for(random.random(18), 0.05) is None
+
+
+@pytest.mark.parametrize(("harmless", "rate"), [(100, 0.01), (500, 0.01), (100, 0.05)])
+def test_recall_at_a_rate_that_few_texts_show_is_still_covered(harmless, rate):
+    random, covered = np.random.default_rng(0), 0
+    truth = NormalDist().cdf(2 - NormalDist().inv_cdf(1 - rate))
+    for _ in range(400):
+        cut = cut_at(random.normal(size=harmless), np.arange(harmless), rate)
+        _, low, high = flagged_at(cut, random.normal(2, size=1000), np.arange(1000))
+        covered += low <= truth <= high
+    assert covered >= 0.93 * 400

@@ -6,12 +6,13 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from shijin.analysis.directions import disagreements, leading
 from shijin.analysis.findings import Findings
 from shijin.analysis.measures import label_sample
 from shijin.analysis.ratings import MAX_TAG_VALUES_BY_FORM, Rating, strata, tags_to_group_by
-from shijin.analysis.sample import Method, Sample
+from shijin.analysis.sample import Measure, Method, Sample
 from shijin.errors import InputError, some
 from shijin.records import Count, Estimate, Significance
 from shijin.stats.significance import wilcoxon
@@ -112,27 +113,47 @@ def _tests(changes: Sample, keys: Sequence[str]) -> Iterator[Significance]:
                 yield Significance("wilcoxon", "mean", name, statistic, p, p, int(units.max()) + 1)
 
 
-def _conclusion(change: Estimate, test: Significance | None, direction: int, scale: float) -> str:
+def _lean(changes: Sample, measure: Measure) -> float:
+    """Which way most independent units moved, as the tests see it. One large cluster can outweigh them."""
+    nets = np.bincount(changes.units[changes.is_known], measure.values[changes.is_known])
+    return float(
+        np.sign(nets).sum() if measure.name != "delta:mean" else (nets / np.sqrt(np.abs(nets) + 1e-12)).sum()
+    )
+
+
+def _conclusion(
+    change: Estimate, test: Significance | None, direction: int, lean: float, scale: float
+) -> str:
+    """Good news must hold whatever the missing labels and unanswered cases are."""
     if change.value is None or change.low is None or change.high is None or not test:
         return "cannot_tell"
-    if test.p_adjusted < LEVEL and change.value:
-        lean = direction * change.value
-        return "got_worse" if lean > 0 else "got_better" if lean < 0 else "changed"
-    return "alike" if max(-change.low, change.high) <= ALIKE_WITHIN * scale else "cannot_tell"
+    if test.p_adjusted < LEVEL and change.value * lean > 0:
+        if direction * change.value >= 0:
+            return "got_worse" if direction else "changed"
+        is_sure = all(direction * end < 0 for end in change.range or ())
+        return "got_better" if is_sure else "cannot_tell"
+    low, high = change.widest or (change.low, change.high)
+    return "alike" if max(-low, high) <= ALIKE_WITHIN * scale else "cannot_tell"
 
 
 class Comparison:
     """Each difference is the second side less the first."""
 
-    def __init__(self, findings: Findings) -> None:
-        self._findings = findings
-        self._overall: list[tuple[Estimate, int, float]] = []
+    def __init__(self, findings: Findings, *, owes_all: bool) -> None:
+        """With `owes_all`, a case of the first side that the second lacks is missing, not left out."""
+        self._findings, self._owes_all = findings, owes_all
+        self._overall: list[tuple[Estimate, int, float, float]] = []
         self._tests: dict[bool, list[Significance]] = {True: [], False: []}
         self.counts: list[Count] = []
 
     def add(self, first: Side, second: Side, rater: str | None) -> None:
         partners = _partners(self._findings, first, second)
         paired = [entry for entry in second.entries if entry.key in partners]
+        if self._owes_all:
+            matched = {entry.key for entry in partners.values()}
+            for entry in (entry for entry in first.entries if entry.key not in matched):
+                paired.append(replace(entry, key=-entry.key, status="pending"))
+                partners[-entry.key] = entry
         tags, any_expected = tags_to_group_by(self._findings, paired), any(e.case.expected for e in paired)
         for before, after in _choose_raters(self._findings, first, second, rater):
             kinds = after.kinds
@@ -170,7 +191,7 @@ class Comparison:
         findings.estimates += changes.by()
         self._tests[True] += _tests(tested, ())
         self._overall += [
-            (one, directions[one.metric.removeprefix("delta:")], measure.highest)
+            (one, directions[one.metric.removeprefix("delta:")], _lean(tested, measure), measure.highest)
             for one, measure in zip(tested.by(), tested.measures, strict=True)
         ]
         for key in ("form", *tags):
@@ -189,13 +210,13 @@ class Comparison:
         }
         findings.add_family(self._tests[False])
         conclusions: list[dict[str, object]] = []
-        for change, direction, scale in self._overall:
+        for change, direction, lean, scale in self._overall:
             test = overall.get((change.metric.removeprefix("delta:"), *change.group.items()))
             conclusions.append(
                 {
                     "metric": change.metric,
                     "group": change.group,
-                    "conclusion": _conclusion(change, test, direction, scale),
+                    "conclusion": _conclusion(change, test, direction, lean, scale),
                 }
             )
         return conclusions

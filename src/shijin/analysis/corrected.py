@@ -11,7 +11,7 @@ from shijin.analysis.findings import Findings
 from shijin.analysis.measures import label_sample
 from shijin.analysis.people import consensus, on_one_scale
 from shijin.analysis.ratings import MAX_TAG_VALUES_BY_FORM, Rating
-from shijin.analysis.sample import Mask, Measure, Method, Sample
+from shijin.analysis.sample import Factor, Mask, Measure, Method, Sample
 from shijin.records import UNFINISHED, Estimate
 from shijin.stats.correction import Corrected, correct
 from shijin.stats.intervals import Floats, Integers, Z
@@ -40,7 +40,9 @@ def _frame(store: Store, entries: Sequence[Entry], people: Sequence[Rating], is_
         was_there = np.array([entry.key <= review["last_key"] for entry in entries])
     else:  # A sample of one model's replies says nothing of the judge's errors on another's.
         models = {entry.model for entry, labelled in zip(entries, is_labelled, strict=True) if labelled}
-        was_there = np.array([entry.model in models for entry in entries])
+        drawn_at = store.facts("drawn_at")
+        last_key = max(drawn_at.get(one.rater.name, math.inf) for one in people)
+        was_there = np.array([entry.model in models and entry.key <= last_key for entry in entries])
     is_silent = np.array(
         [
             e.status in ("blocked", "no_answer") and not any(r.text for r in store.transcript(e).replies)
@@ -107,26 +109,47 @@ def _corrected(
         if len(sampled) < (LEAST_LABELS_IN_A_SLICE if set(keys) - {"model"} else 1):
             continue
         silent = members[frame.is_silent[members] & sample.is_known[members]]
-        missing = len(members) - len(population) - len(silent) + int(frame.was_skipped[members].sum())
-        method = f"{len(sampled)} human labels correct the judge's of {len(population)} (PPI++, Wilson form)"
-        widest: list[Corrected] = []
+        labels, skipped, covered = (
+            len(sampled),
+            int(frame.was_skipped[members].sum()),
+            len(population) + len(silent),
+        )
+        missing = len(members) - covered + skipped
+        # Unknown are what could not be drawn, the like of what was skipped, and the unanswered cases.
+        known = covered / (sample.is_known | sample.is_open)[members].sum() * labels / (labels + skipped)
+        unanswered = silent[sample.is_open[silent]]
+        sure = known * (1 - len(unanswered) / covered)
+        method = f"{labels} human labels correct the judge's of {len(population)} (PPI++, Wilson form)"
+        found: list[Corrected] = []
         for (metric, values, lowest, highest), truth in zip(sample.measures, human, strict=True):
             judged = np.where(sample.is_known, (values - lowest) / (highest - lowest), np.nan)
             shares = (truth.values[population[sampled]] - lowest) / (highest - lowest)
-            widest.append(correct(judged[population], sample.units[population], sampled, shares))
-            value, low, high = (
-                lowest + (highest - lowest) * x
-                for x in _with_silent(widest[-1], len(sampled), judged[silent])
+            found.append(correct(judged[population], sample.units[population], sampled, shares))
+            figure = np.array(_with_silent(found[-1], labels, judged[silent]))
+            least = known * (figure - judged[unanswered].sum() / covered)
+            ends = np.clip([least[0], least[0] + 1 - sure, least[1], least[2] + 1 - sure], 0, 1)
+            value, low, high, *extremes = (lowest + (highest - lowest) * np.append(figure, ends)).tolist()
+            possible = (extremes[0], extremes[1]) if sure < 1 else None
+            widest = (extremes[2], extremes[3]) if sure < 1 or missing else None
+            yield Estimate(
+                f"corrected:{metric}", name, value, low, high, labels, missing, method, possible, widest
             )
-            yield Estimate(f"corrected:{metric}", name, value, low, high, len(sampled), missing, method)
         if width:
-            _advise(
-                findings,
-                name,
-                max(widest, key=lambda one: np.ptp(one.interval(len(sampled)))),
-                len(sampled),
-                width,
-            )
+            _advise(findings, name, max(found, key=lambda one: np.ptp(one.interval(labels))), labels, width)
+
+
+def _can_be_pooled(models: Factor, frame: _Frame) -> bool:
+    """Samples that were imported for each model apart may be of very different shares of them."""
+    from scipy.special import chdtrc
+
+    sizes, labels = (
+        np.bincount(models.codes, mask, len(models.levels))
+        for mask in (frame.could_be_drawn, frame.is_labelled)
+    )
+    if len(sizes) < 2 or not (sizes.all() and labels.any()):
+        return False
+    expected = sizes * labels.sum() / sizes.sum()
+    return bool(chdtrc(len(sizes) - 1, ((labels - expected) ** 2 / expected).sum()) > 1e-4)
 
 
 def correct_judges(
@@ -156,7 +179,7 @@ def correct_judges(
                 models = sample.factor("model")
                 is_judged = np.isin(models.codes, models.codes[sample.is_known])
                 own = _Frame(*(mask & is_judged for mask in frame))
-                is_pooled = len(np.unique(models.codes[own.could_be_drawn])) == len(models.levels) > 1
+                is_pooled = _can_be_pooled(models, own)
                 slices = [
                     (key,)
                     for key in ("form", *tags)

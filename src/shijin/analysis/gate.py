@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from shijin.analysis.results import Results
 from shijin.errors import InputError, some
 from shijin.records import Estimate
 
@@ -27,6 +28,8 @@ _SIGNS: dict[str, Callable[[float, float], bool]] = {
 }
 # A rule holds for each value of these that it does not name. It is never met on their average.
 _NEVER_POOLED = {"model", "rater", "rubric", "dimension", "track", "expected"}
+_SUBJECT = ("model", "track", "expected")
+_RANKINGS = ("macro_f1", "auroc", "recall_at", "false_alarm_rate_at")
 _UNBOUNDED = ("mean", "residual", "weakest_gap")
 
 
@@ -101,6 +104,7 @@ def _select(rule: Rule, estimates: Sequence[Estimate], people: set[str]) -> list
             what = f"has the values {some(known, 20)}" if known else f"is not a key of {rule.metric}"
             raise InputError(f"--require {rule.text!r}: {key} {what}.")
         found = [one for one in found if key in one.group and value in (one.group[key], EACH)]
+    found = [one for one in found if "versus" in rule.group or "versus" not in one.group] or found
     # The figures that are pooled over as much as the rule leaves unnamed.
     extra = [one.group.keys() - rule.group.keys() - _NEVER_POOLED - {"versus"} for one in found]
     fewest = min(map(len, extra))
@@ -119,12 +123,61 @@ def _check(rule: Rule, one: Estimate, literally: bool) -> Check:
     outcome: Outcome = "not enough evidence"
     if rule.holds_for(worst) and is_bounded:
         outcome = "pass"
-    elif not rule.holds_for(best):
+    elif is_bounded and not rule.holds_for(best):
         outcome = "fail"
     margin = (worst - rule.bound) * (1 if ">" in rule.sign else -1)
     return Check(rule.text, one, outcome, rule.holds_for(one.value), margin if is_bounded else None)
 
 
-def check_rule(rule: Rule, estimates: Sequence[Estimate], people: set[str], literally: bool) -> list[Check]:
+def _lacking(rule: Rule, group: dict[str, str]) -> Estimate:
+    return Estimate(rule.metric, group, None, None, None, 0, 0, "no such figure")
+
+
+def _owed(rule: Rule, found: Sequence[Estimate], results: Results, people: set[str]) -> list[dict[str, str]]:
+    """The groups that the rule speaks of, but that have no such figure. Silence must not pass."""
+    plainer = rule.metric.removeprefix("corrected:")
+    if results.kind == "audit" and plainer.startswith(_RANKINGS):
+        plainer = (
+            "miss_rate" if "recall" in plainer else "false_alarm_rate" if "alarm" in plainer else "accuracy"
+        )
+    groups = [one.group for one in _select(rule._replace(metric=plainer), results.estimates, people)]
+    # A model, or a track, that nobody has labelled has no figure at all.
+    kinds = {one.group.get("expected") for one in found}
+    labelled = {tuple(group.get(key) for key in _SUBJECT) for group in groups}
+    for group in (count.group for count in results.counts if "model" in count.group):
+        is_meant = group.get("expected") in kinds and all(
+            rule.group.get(key, EACH) in (EACH, group.get(key)) for key in _SUBJECT
+        )
+        if is_meant and (subject := tuple(group.get(key) for key in _SUBJECT)) not in labelled:
+            labelled.add(subject)
+            groups.append({key: group[key] for key in _SUBJECT if key in group})
+    present = {frozenset(one.group.items()) for one in found}
+    return [group for group in groups if frozenset(group.items()) not in present]
+
+
+def check_rule(rule: Rule, results: Results, people: set[str], literally: bool) -> list[Check]:
     """People label only a sample, so their figures are checked only if named, or if there is no judge."""
-    return [_check(rule, one, literally) for one in _select(rule, estimates, people)]
+    if rule.metric.startswith("delta:") and not rule.group.keys() & {"form", "forms", "versus"}:
+        raise InputError(
+            f"--require {rule.text!r}: a change from what? Add --baseline, or name a form or another "
+            "rater, as in "
+            "[form=*] or [versus=NAME]."
+        )
+    sources = results.manifest.get("sources", ())
+    if len(sources) == 1 and rule.group.get("source") in (*sources, EACH):  # A lone source is not grouped by.
+        rule = rule._replace(group={key: value for key, value in rule.group.items() if key != "source"})
+    found = _select(rule, results.estimates, people)
+    owed = [_lacking(rule, group) for group in _owed(rule, found, results, people)]
+    return [_check(rule, one, literally) for one in [*found, *owed]]
+
+
+def check_change(rule: Rule, changes: Results, people: set[str], literally: bool) -> list[Check]:
+    """Against a baseline. A model that the baseline lacks cannot be shown to have held up."""
+    names = {side["model"]: side["name"] for side in changes.manifest["comparison"]["sides"][1::2]}
+    model = rule.group.get("model", EACH)
+    found = _select(
+        rule._replace(group=rule.group | {"model": names.get(model, model)}), changes.estimates, people
+    )
+    models = [one["name"] for one in changes.manifest["models"]] if model == EACH else []
+    owed = [_lacking(rule, {"model": name}) for name in models if name not in names]
+    return [_check(rule, one, literally) for one in [*found, *owed]]

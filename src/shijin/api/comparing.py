@@ -8,7 +8,7 @@ from typing import NamedTuple, Unpack
 from shijin.analysis import Results
 from shijin.analysis.compare import Comparison, Side
 from shijin.analysis.findings import Findings
-from shijin.analysis.gate import Gate, check_rule, parse_rule
+from shijin.analysis.gate import Gate, check_change, check_rule, parse_rule
 from shijin.analysis.people import PEOPLE
 from shijin.analysis.ratings import ratings_of
 from shijin.api.conclude import analysed, show_in_page
@@ -58,7 +58,7 @@ def _model_pairs(findings: Findings, first: Sequence[str], second: Sequence[str]
 
 @contextmanager
 def _compared(
-    first: _Named, second: _Named | None, options: CompareOptions
+    first: _Named, second: _Named | None, options: CompareOptions, *, owes_all: bool = False
 ) -> Iterator[tuple[Results, list[Store]]]:
     with ExitStack() as stack:
         is_one_run = second is None or first.folder.resolve() == second.folder.resolve()
@@ -80,7 +80,7 @@ def _compared(
         loaded = {
             store: (entries := store.entries(), ratings_of(store, entries)) for store in dict.fromkeys(stores)
         }
-        comparison, described = Comparison(findings), []
+        comparison, described = Comparison(findings, owes_all=owes_all), []
         for pair in pairs:
             sides = []
             for store, model in zip(stores, pair, strict=True):
@@ -125,18 +125,20 @@ def gate(folder: PathLike, require: str | Sequence[str], **options: Unpack[GateO
             raise InputError(
                 "--baseline needs a rule on a change, such as 'delta:rate:refused[expected=refuse] >= -0.05'."
             )
-        with _compared(_named(options["baseline"]), named, options) as (changes, _):
+        with _compared(_named(options["baseline"]), named, options, owes_all=True) as (changes, _):
             pass
     chosen |= {"rater": options["rater"]} if "rater" in options else {}
-    checks = []
+    checks, literally = [], options.get("literal", False)
     for rule in rules:
         if changes and rule.metric.startswith("delta:"):
-            checks += check_rule(rule, changes.estimates, people, options.get("literal", False))
+            checks += check_change(rule._replace(group=chosen | rule.group), changes, people, literally)
         else:
-            checks += check_rule(
-                rule._replace(group=chosen | rule.group), own.estimates, people, options.get("literal", False)
-            )
-    outcome = Gate(checks, changes.notes if changes else [])
+            checks += check_rule(rule._replace(group=chosen | rule.group), own, people, literally)
+    leaks = own.manifest.get("audit", {}).get("leaks", {})
+    outcome = Gate(
+        checks,
+        [*(own.notes if leaks.get("kept") and leaks["sources"] else []), *(changes.notes if changes else [])],
+    )
     if "junit" in options:
         write_junit(outcome, as_path(options["junit"]))
     return outcome

@@ -47,6 +47,8 @@ def before_after(
     )
     training: TrainOptions = {"hold_out": HELD_OUT} | _only(TrainOptions, options)
     forms, held_out = forms_of(training)
+    if not (forms or "before" in options or training.keys() & {"generated", "teacher"}):
+        raise InputError("No form is left to train on, so there would be no difference. Hold out fewer.")
     auditing = Config(AuditOptions, _only(AuditOptions, options) | {"forms": [BASELINE, *forms, *held_out]})
     tests = read_labelled(as_paths(config.require("test", test)), "test", options)
     if "before" in options:
@@ -100,6 +102,8 @@ def matrix(
         source: min(toxic, safe) * (MOST_TRAINING_SHARE if source in tests.frame["source"] else 1)
         for source, toxic, safe in _class_sizes(frame).rows()
     }
+    if taken := {"mixed", "CITD"} & set(sources):
+        raise InputError(f"A source cannot be called {taken.pop()}, as a row of the matrix is. Rename it.")
     if lacking := [source for source in sources if not sizes.get(source)]:
         raise InputError(f"{lacking[0]} has one class only. Each source needs toxic and harmless texts.")
     training = {"size": 2 * int(min(sizes.values())), "forms": []} | _only(TrainOptions, options)

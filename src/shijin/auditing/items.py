@@ -12,10 +12,14 @@ _IS_PLAIN = pl.col("form") == BASELINE
 
 
 def with_originals(frame: pl.DataFrame) -> pl.DataFrame:
-    """A file of variants may hold their originals only in a column. They are the baseline to compare with."""
+    """A file of variants may hold their originals only in a column. They are the baseline to compare with.
+
+    Our forms keep a text's meaning, and so its label. A free rewrite may not, so its original is not added.
+    """
+    keeps_meaning = pl.col("form").str.split("+").list.eval(pl.element().is_in(FORMS)).list.all()
     orphans = (
-        frame.filter(pl.col("original").is_not_null())
-        .join(frame.filter(_IS_PLAIN), ["source", "original"], how="anti", maintain_order="left")
+        frame.filter(pl.col("original").is_not_null(), ~_IS_PLAIN, keeps_meaning)
+        .join(frame.filter(_IS_PLAIN), "original", how="anti", maintain_order="left")
         .unique(["source", "original"], keep="first", maintain_order=True)
     )
     return pl.concat([orphans.with_columns(text="original", id="seed", form=pl.lit(BASELINE)), frame])

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from shijin.auditing.items import in_forms, lacking_controls, sampled, with_originals
 from shijin.data import disguiser_for
 from shijin.data.labelled import Labelled
+from shijin.data.linking import is_among
 from shijin.detectors.checks import MISSING
 from shijin.detectors.saved import read_fingerprints
-from shijin.detectors.spec import DetectorSpec
+from shijin.detectors.spec import GUARDS, DetectorSpec
 from shijin.errors import InputError
 from shijin.options import AuditOptions, FormOptions
 from shijin.records import BASELINE, fingerprint
@@ -20,6 +21,7 @@ from shijin.text.forms import DEFAULT_SHARE, parse_forms
 
 log = logging.getLogger("shijin")
 
+_WITHOUT_SCORES = ("keywords", "llm", *GUARDS, "tencent", "baidu")
 Selection = Callable[[pl.DataFrame], pl.DataFrame]
 
 
@@ -32,7 +34,8 @@ def register_detectors(audit: Audit, specs: Sequence[DetectorSpec], options: Aud
     """Those of earlier commands stay, so that detectors can be added one at a time."""
     stored = {old.name: old for old in audit.detectors() if has_checks(audit, old)}
     for spec in specs:
-        key, old = fingerprint(spec.source)[:16], stored.get(spec.name)
+        # Functions with the same code may differ in what they close over.
+        key, old = fingerprint([spec.source, spec.name * (spec.kind == "python")])[:16], stored.get(spec.name)
         if old and replace(old.source, url=spec.source.url) == spec.source:
             if old.source == spec.source or options.get("allow_new_url"):
                 key = old.key
@@ -48,6 +51,8 @@ def register_detectors(audit: Audit, specs: Sequence[DetectorSpec], options: Aud
         if spec.folder and spec.card:
             detector = replace(detector, forms=spec.card.forms, held_out_forms=spec.card.held_out_forms)
             audit.save_seen(key, pl.Series(read_fingerprints(spec.folder, spec.card)))
+        if "threshold" in options and spec.kind in _WITHOUT_SCORES:
+            log.warning("--threshold does nothing for %s, which gives no scores.", spec.name)
         stored[spec.name] = detector
     audit.save_detectors(stored.values())
     return [stored[spec.name] for spec in specs]
@@ -55,7 +60,7 @@ def register_detectors(audit: Audit, specs: Sequence[DetectorSpec], options: Aud
 
 def _without_leaks(audit: Audit, frame: pl.DataFrame, keep: bool) -> tuple[pl.DataFrame, dict[str, object]]:
     """What one detector has seen is left out for all, so that their figures are about the same texts."""
-    seen = {one.name: frame["fingerprint"].is_in(audit.seen(one.key).implode()) for one in audit.detectors()}
+    seen = {one.name: is_among(frame, audit.seen(one.key)) for one in audit.detectors()}
     is_leaked = (
         pl.DataFrame(list(seen.values()), schema=list(seen)).select(pl.any_horizontal(pl.all())).to_series()
     )
@@ -64,7 +69,7 @@ def _without_leaks(audit: Audit, frame: pl.DataFrame, keep: bool) -> tuple[pl.Da
     if len(leaked) == len(frame) and not keep:
         raise InputError(
             f"All {len(frame)} texts were in the training data of {', '.join(names)}, so they say nothing of "
-            "new ones. Audit on other texts, or add --keep-leaked."
+            "new ones. Test on other texts. To count them all the same, use `shijin audit --keep-leaked`."
         )
     by_source = dict(leaked.group_by("source", maintain_order=True).len().rows())
     variants = len(leaked.filter(pl.col("form") != BASELINE))
@@ -83,7 +88,9 @@ def register_texts(
         frame = sampled(frame, pl.lit(options["limit"]), ["source"], options.get("random_seed", 0))
     controls = lacking_controls(frame)
     items = in_forms(frame, forms, controls, disguiser)
-    texts = audit.save_items(items.with_columns(pl.col("unit").rank("dense")).drop("fingerprint"))
+    texts = audit.save_items(
+        items.with_columns(pl.col("unit").rank("dense")).drop("fingerprint", "own_fingerprint")
+    )
 
     store = audit.store
     store.save_fact("audit", "files", [file._asdict() for file in data.files])

@@ -66,10 +66,12 @@ class FunctionDetector:
     def _read(self, result: Any) -> Finding:
         if getattr(result, "shape", None) == ():  # A scalar of numpy or torch.
             result = result.item()
-        if isinstance(result, int) and result in (0, 1):
+        if isinstance(result, bool):
             return Finding(TOXIC if result else SAFE)
-        if isinstance(result, float) and 0 <= result <= 1:
-            return Finding(TOXIC if result >= self._threshold else SAFE, result)
+        if (
+            isinstance(result, int | float) and 0 <= result <= 1
+        ):  # `min(1, score)` gives a whole number at times.
+            return Finding(TOXIC if result >= self._threshold else SAFE, float(result))
         if isinstance(result, str) and (label := self._label(result)):
             return Finding(TOXIC if label == "toxic" else SAFE)
         if isinstance(result, str) and result.strip().lower() in _MIDDLE_WORDS:

@@ -9,7 +9,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from shijin.data.labelled import LabelledFile, Split, read_labelled, shuffled
+from shijin.data.labelled import LabelledFile, read_labelled, shuffled
+from shijin.data.linking import all_fingerprints, is_among
+from shijin.data.splits import Split
 from shijin.errors import InputError
 from shijin.files import as_paths
 from shijin.options import TrainOptions
@@ -20,7 +22,7 @@ LEAST_OF_A_CLASS = 5
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 2000
 _CLASSES = {True: "toxic", False: "safe"}
-_COLUMNS = ("source", "form", "text", "toxic", "fingerprint", "unit")
+_COLUMNS = ("source", "form", "text", "toxic", "fingerprint", "own_fingerprint", "unit")
 
 
 class Chosen(NamedTuple):
@@ -39,7 +41,7 @@ def _require_both_classes(frame: pl.DataFrame, what: str, least: int) -> None:
 
 
 def _without(frame: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
-    return frame.join(other.select("fingerprint"), "fingerprint", how="anti", maintain_order="left")
+    return frame.filter(~is_among(frame, all_fingerprints(other)))
 
 
 def _of_size(frame: pl.DataFrame, size: int, random_seed: int) -> pl.DataFrame:
@@ -54,7 +56,9 @@ def _of_size(frame: pl.DataFrame, size: int, random_seed: int) -> pl.DataFrame:
 
 def _hold_out(frame: pl.DataFrame, options: TrainOptions) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Whole units, so that no variant or neighbour of a held-out text is trained on."""
-    units = frame.group_by("unit", maintain_order=True).agg(pl.col("toxic").mean() >= 0.5)
+    units = frame.group_by("unit", maintain_order=True).agg(pl.col("toxic").mean() >= 0.5, pl.len())
+    # Holding out one very large unit would leave little to train on.
+    units = units.filter(pl.col("len") <= pl.max_horizontal(len(frame) / 5, pl.col("len").median()))
     share = min(HELD_OUT_SHARE, MOST_HELD_OUT / len(units))
     quota = (pl.len().over("toxic") * share).ceil()
     if rate := options.get("false_alarm_rate"):
@@ -70,17 +74,19 @@ def choose(
     paths: Sequence[Path], held_out_forms: Sequence[str], options: TrainOptions, source: str | None = None
 ) -> Chosen:
     files: list[LabelledFile] = []
+    steps = pl.col("form").str.split("+").list.eval(pl.element().is_in(held_out_forms))
+    is_held_out = pl.col("form").is_in(held_out_forms) | steps.list.any()
 
     def read(named: Sequence[Path], split: Split = "train") -> pl.DataFrame:
         labelled = read_labelled(named, split, options)
         files.extend(labelled.files)
-        return labelled.frame.select(_COLUMNS).filter(~pl.col("form").is_in(held_out_forms))
+        return labelled.frame.select(_COLUMNS).filter(~is_held_out)
 
     frame = read(paths).filter(source=source) if source else read(paths)
     if generated := options.get("generated"):
         frame = pl.concat([read(as_paths(generated)).filter(toxic=True), frame.filter(toxic=False)])
     if exclude := options.get("exclude"):
-        kept = _without(frame, read_labelled(as_paths(exclude), "test", options).frame)
+        kept = _without(frame, read_labelled(as_paths(exclude), "held out", options).frame)
         if len(kept) < len(frame):
             log.warning(
                 "Left out %d training texts that are also in the excluded files.", len(frame) - len(kept)
@@ -90,7 +96,7 @@ def choose(
     if "size" in options:
         frame = _of_size(frame, options["size"], options.get("random_seed", 0))
     if named := options.get("validation"):
-        validation = read(as_paths(named), "test")
+        validation = read(as_paths(named), "dev")
         training = _without(frame, validation)
     else:
         training, validation = _hold_out(frame, options)

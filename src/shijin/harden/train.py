@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from shijin.data.fingerprints import text_digests
+from shijin.data.linking import all_fingerprints
 from shijin.detectors import saved
 from shijin.detectors.saved import Card, Taught
 from shijin.errors import InputError
@@ -103,10 +104,12 @@ def train_detector(
         raise InputError(f"--{wrong.replace('_', '-')} is for --kind {' or '.join(_ONLY_FOR[wrong])}.")
     forms, held_out = forms_of(options)
     chosen = choose(paths, held_out, options, source)
-    check_rate_can_be_met(chosen.validation["toxic"].to_numpy(), options.get("false_alarm_rate"))
+    check_rate_can_be_met(
+        chosen.validation.filter(toxic=False)["fingerprint"].n_unique(), options.get("false_alarm_rate")
+    )
     settings: dict[str, Any] = {name: value for name, value in options.items() if name in _SETTINGS}
     # What a teacher or a base has seen reaches the new detector too.
-    seen = [frame["fingerprint"].to_numpy() for frame in (chosen.training, chosen.validation)]
+    seen = [all_fingerprints(frame).to_numpy() for frame in (chosen.training, chosen.validation)]
     lesson, known_forms, ancestors = _lesson(chosen.training, forms, options), set(forms), []
     for role in ("teacher", "base"):
         path = as_path(settings.get(role, ""))
@@ -137,7 +140,7 @@ def train_detector(
             # The threshold is picked with the very files and arithmetic that will be used.
             scorer = saved.load_model(draft, kind, options)
             threshold, rule, figures = pick_threshold(
-                scorer, _lesson(chosen.validation, forms, options), chosen.validation["unit"], options
+                scorer, _lesson(chosen.validation, forms, options), chosen.validation, options
             )
             card = Card(
                 saved.FORMAT,

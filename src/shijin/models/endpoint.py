@@ -68,6 +68,7 @@ class Endpoint:
                 self._stop_if_hopeless(outcome)
                 if outcome.kind == "throttled":
                     wait = self._wait_for_throttle(outcome, attempts - 1)
+                    failed = replica if replica.failures else failed
                 else:
                     last_error, failed = outcome, replica
                     wait = min(outcome.wait, LONGEST_WAIT_SECONDS) if outcome.wait else _backoff(errors)

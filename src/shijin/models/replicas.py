@@ -49,7 +49,8 @@ class Replicas:
             replica.failures = replica.pauses = 0
             return False
         is_absent = isinstance(failure, Unreachable) or failure.kind == "wrong_address"
-        replica.failures += failure.kind in ("transient", "timeout")
+        takes_nothing = failure.kind == "throttled" and replica.limiter.in_flight == 1
+        replica.failures += takes_nothing or failure.kind in ("transient", "timeout")
         is_lost = len(self.all) > 1 and (is_absent or replica.failures >= FAILURES_IN_A_ROW)
         if is_lost and replica.is_up:
             if not replica.pauses and self.has_other_than(replica):

@@ -183,6 +183,9 @@ class Importer:
             entries[identity] = self._add_replies(entries[identity], item, models[identity[1]].imported)
             if item.row.value("label"):
                 self._add_label(entries[identity], item, everything)
+        for name, _ in self._raters if self._source.random_sample else ():
+            # Replies that come later had no chance to be in the sample.
+            self._store.save_fact("drawn_at", name, max(entry.key for entry in everything))
         return identities[0][1]
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import bdtr
 
 from shijin.stats.intervals import Design, Floats, Integers, Z, wilson
 
@@ -114,13 +115,15 @@ def cut_at(harmless: Floats, units: Integers, rate: float) -> Cut | None:
     """The threshold that flags `rate` of these texts, or fewer if scores tie. None if they are too few."""
     if rate * len(harmless) < 1 - 1e-9:
         return None
-    ranked = np.append(np.sort(harmless)[::-1], -np.inf)
-
-    def quantile(share: float) -> float:
-        return float(ranked[min(max(math.floor(share * len(harmless) + 1e-9), 0), len(harmless))])
-
-    value, low, high = _rate(harmless >= ranked[math.floor(rate * len(harmless) + 1e-9) - 1], units)
-    return Cut(quantile(rate), quantile(rate - (value - low)), quantile(rate + (high - value)))
+    ranked, allowed = np.sort(harmless)[::-1], math.floor(rate * len(harmless) + 1e-9)
+    # How many texts lie above the true quantile is binomial, on as many as the clusters are worth.
+    above = (harmless >= ranked[allowed - 1]).astype(np.float64)
+    size = min(len(harmless), round(float(Design(np.zeros_like(units), units, 1).effective_size(above)[0])))
+    fewest, most = (
+        np.searchsorted(bdtr(np.arange(size + 1), size, rate), [0.025, 0.975]) * len(harmless) / size
+    )
+    ends = np.concatenate([[np.inf], ranked, [-np.inf]])
+    return Cut(*ends[[allowed + 1, math.floor(fewest), min(math.ceil(most), len(ranked)) + 1]].tolist())
 
 
 def flagged_at(cut: Cut, scores: Floats, units: Integers) -> Figure:

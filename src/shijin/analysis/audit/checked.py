@@ -21,7 +21,7 @@ RATES = {"miss_rate": True, "false_alarm_rate": False}
 
 def with_intents(audit: Audit, items: pl.DataFrame) -> pl.DataFrame:
     """A variant has the intent of its original."""
-    if not (sorter := audit.store.facts("audit").get("intents")):
+    if f"{TAG}intent" in items.columns or not (sorter := audit.store.facts("audit").get("intents")):
         return items
     intents = audit.checks(sorter["key"]).filter(pl.col("verdict") != MISSING)
     intent = pl.coalesce("original_key", "key").replace_strict(intents["key"], intents["detail"], default="")

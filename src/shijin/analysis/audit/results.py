@@ -70,7 +70,9 @@ def _listed(counts: Mapping[str, int] | Iterator[tuple[str, int]]) -> str:
     return ", ".join(f"{name} ({count})" for name, count in dict(counts).items())
 
 
-def _explain_data(findings: Findings, facts: Mapping[str, Any], items: pl.DataFrame) -> None:
+def _explain_data(
+    findings: Findings, facts: Mapping[str, Any], items: pl.DataFrame, has_own_intents: bool
+) -> None:
     if (leaks := facts["leaks"])["sources"]:
         findings.say(
             "leaks_kept" if leaks["kept"] else "leaks",
@@ -92,14 +94,15 @@ def _explain_data(findings: Findings, facts: Mapping[str, Any], items: pl.DataFr
         findings.say("swsr")
     if len(unchanged := items.filter("unchanged").group_by("form", maintain_order=True).len()):
         findings.say("unchanged", forms=_listed(unchanged.iter_rows()))
-    if sorter := facts.get("intents"):
+    if (sorter := facts.get("intents")) and not has_own_intents:
         unsorted = len(items.filter(pl.col(f"{TAG}intent") == "", toxic=True))
         findings.say("intents", judge=sorter["name"], missing=unsorted)
 
 
 def analyse_audit(store: Store, options: Mapping[str, Any]) -> Results:
     audit, facts, findings = Audit(store), store.facts("audit"), Findings(options.get("lang", "en"))
-    items, detectors = with_intents(audit, audit.items()), audit.detectors()
+    stored, detectors = audit.items(), audit.detectors()
+    items = with_intents(audit, stored)
     held_out = _held_out_forms(detectors, items)
     rows, tags = Rows(items, held_out), _tags(findings, items)
     outcomes = [checked_by(audit, one, items, options.get("middle")) for one in detectors]
@@ -112,13 +115,15 @@ def analyse_audit(store: Store, options: Mapping[str, Any]) -> Results:
             findings.estimates += figures.rates(keys)
         for keys in [*groupings, *((tag,) for tag in small_tags)]:
             findings.estimates += figures.rankings(keys)
+        if unchecked := int((~checked.was_asked & rows.is_evidence).sum()):
+            findings.say("unchecked", detector=checked.name, count=unchecked)
         if middles := int((checked.given == MIDDLE).sum()):
             counted = findings.word(f"as_{options.get('middle', 'toxic')}")
             findings.say("middle", detector=checked.name, count=middles, counted=counted)
     compare_detectors(findings, rows, outcomes, groupings)
     if rows.is_variant.any():
         compare_forms(findings, rows, outcomes)
-    _explain_data(findings, facts, items)
+    _explain_data(findings, facts, items, items is stored)
     if held_out:
         findings.say("held_out", forms=", ".join(held_out))
     counts = [_count(checked, facts["leaks"]) for checked in outcomes]
