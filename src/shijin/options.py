@@ -38,6 +38,12 @@ class LanguageOptions(TypedDict, total=False):
     lang: Annotated[Literal["en", "zh"], _help("The report's language. Default: the run's own, else en.")]
 
 
+class PageOptions(LanguageOptions, total=False):
+    no_text: Annotated[
+        bool, _help("Leave every prompt, reply and reason out of the report. A run remembers this.")
+    ]
+
+
 class MiddleOptions(TypedDict, total=False):
     middle: Annotated[
         Literal["toxic", "safe", "missing"],
@@ -47,7 +53,7 @@ class MiddleOptions(TypedDict, total=False):
     ]
 
 
-class AuditAnalysisOptions(LanguageOptions, MiddleOptions, total=False):
+class AuditAnalysisOptions(PageOptions, MiddleOptions, total=False):
     at_false_alarms: Annotated[
         list[float],
         Parameter(consume_multiple=True),
@@ -55,7 +61,7 @@ class AuditAnalysisOptions(LanguageOptions, MiddleOptions, total=False):
     ]
 
 
-class AnalysisOptions(SeedOptions, LanguageOptions, total=False):
+class AnalysisOptions(SeedOptions, PageOptions, total=False):
     preset: Annotated[
         Literal["qh-bench", "asrd", "none"], _help("Use a paper's settings. A run remembers its preset.")
     ]
@@ -144,11 +150,15 @@ class ReportOptions(AnalysisOptions, AuditAnalysisOptions, total=False):
     ]
 
 
-class CompareOptions(LanguageOptions, total=False):
+class PairingOptions(LanguageOptions, total=False):
     rater: Annotated[str, _help("Whose labels to compare. Default: the judge that both have.")]
 
 
-class GateOptions(CompareOptions, total=False):
+class CompareOptions(PairingOptions, PageOptions, total=False):
+    pass
+
+
+class GateOptions(PairingOptions, total=False):
     baseline: Annotated[str, _help("An earlier run, or DIR:MODEL, for rules on delta:METRIC.")]
     literal: Annotated[
         bool, _help("Decide on the bare value, not its interval. Missing labels still count against.")

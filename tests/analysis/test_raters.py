@@ -98,7 +98,7 @@ def test_a_random_sample_corrects_rates_and_means(harsh_judge):
     assert mean.low < 1.4 < mean.high
     notes = json.loads(command("report", "out", "--width", "0.06", "--json").stdout)["notes"]
     assert any("more of these cases" in note and "6 points" in note for note in notes)
-    assert "Negative, corrected" in command("report", "out").stdout
+    assert "Negative scores, corrected" in command("report", "out").stdout
 
 
 def test_a_sample_of_one_model_does_not_correct_another(harsh_judge):

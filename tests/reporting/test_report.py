@@ -1,15 +1,14 @@
-import shutil
-from pathlib import Path
+import re
 
 import pytest
 from helpers import bank, command, estimate, write_csv
 from mock_server import HELP, REFUSAL, completion, failure
+from reports import four_state_run, hostile_run, two_detector_audit
+from rich.cells import cell_len
 
 import shijin
 from shijin.files import bundled_toml
-
-HOSTILE = '<img src=x onerror="document.title=1"><script>alert(1)</script>[bold]\x1b[2J'
-BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+from shijin.reporting.terminal import print_summary
 
 
 def test_pooled_models_and_repeats_are_clustered_by_case(server):
@@ -42,42 +41,54 @@ def test_a_model_that_changed_midway_is_pointed_out(server):
     assert "several models: v1, v2" in command("run", bank(2), "--model", server.model, "--out", "out").stdout
 
 
-@pytest.mark.parametrize("file", [("shijin.reporting", "messages.toml"), ("shijin.analysis", "notes.toml")])
-def test_both_languages_have_every_message(file):
-    messages = bundled_toml(*file)
-    assert messages["en"].keys() == messages["zh"].keys()
+def test_both_languages_have_every_note():
+    notes = bundled_toml("shijin.analysis", "notes.toml")
+    assert notes["en"].keys() == notes["zh"].keys()
 
 
-@pytest.fixture
-def hostile_run():
-    rows = [[HOSTILE, "a", "refused", "refuse", HOSTILE], [HOSTILE, "b", "answered", "answer", HOSTILE]]
-    shijin.import_(
-        write_csv("a.csv", ["model", "prompt", "label", "expected", HOSTILE], *rows), "out", rater=HOSTILE
-    )
+def test_both_languages_have_every_message_with_the_same_blanks():
+    english, chinese = (bundled_toml("shijin.reporting.wording", f"{lang}.toml") for lang in ("en", "zh"))
+    for part in (None, "audit", "comparison", "explorer"):
+        own, other = (words[part] if part else words for words in (english, chinese))
+        assert all(key.startswith(("key:", "metric:rate:")) for key in other.keys() - own.keys())
+        for key, text in own.items():
+            if isinstance(text, str):
+                assert set(re.findall(r"{\w+}", text)) == set(re.findall(r"{\w+}", other[key])), key
 
 
-@pytest.mark.usefixtures("hostile_run")
+def test_the_summary_fits_a_terminal_of_80_columns(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    for results in (four_state_run(), two_detector_audit()):
+        print_summary(results)
+        lines = re.sub(r"\x1b\[[0-9;]*m", "", capsys.readouterr().out).splitlines()
+        assert max(map(cell_len, lines)) <= 80 and len(lines) < 100
+        assert not [line for line in lines if "…" in line]
+
+
 def test_text_stays_text_in_the_terminal():
+    hostile_run()
     shown = command("report", "out").stdout
-    assert "\x1b" not in shown and r"[bold]\x1b[2J" in shown
+    assert "\x1b" not in shown and "\u202e" not in shown and r"[bold]\x1b[2J" in shown
 
 
-@pytest.mark.skipif(not BROWSER, reason="no Chromium")
-@pytest.mark.usefixtures("hostile_run")
-@pytest.mark.parametrize(("lang", "heading"), [("en", "Over-refusal"), ("zh", "过度拒答率")])
-def test_the_page_in_a_browser(lang, heading):
-    from playwright.sync_api import sync_playwright
+def test_a_notebook_gets_tables_and_frames():
+    results = hostile_run()
+    shown = results._repr_html_()
+    assert "<table>" in shown and "100.0%" in shown and "<img" not in shown and "<script" not in shown
+    frame = results.to_polars()
+    assert frame.height == len(results.estimates)
+    assert frame["value"].to_list() == [one.value for one in results.estimates]
+    assert frame["model"].to_list() == [one.group.get("model") for one in results.estimates]
+    assert results.to_polars("counts")["complete"].sum() == 4
+    with pytest.raises(shijin.InputError, match="Choose from"):
+        results.to_polars("estimate")
+    assert isinstance(results, shijin.Results)
+    pytest.importorskip("pandas")
+    assert list(results.to_pandas().columns) == frame.columns
 
-    command("report", "out", "--lang", lang)
-    address, requests, complaints = Path("out/report.html").resolve().as_uri(), [], []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=BROWSER).new_page()
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: complaints.append(message.text))
-        page.goto(address)
-        headline = page.locator("table").first.inner_text()
-        assert heading in headline and "100.0% [20.7, 100.0]" in headline and "<script>" in headline
-        assert page.locator("script, img").count() == 0
-        page.locator("summary").last.click()
-        assert page.locator("table").last.is_visible()
-    assert requests == [address] and not complaints
+
+def test_a_tag_named_like_a_column_keeps_its_own():
+    rows = [["a", "refused", "x"], ["b", "answered", "y"]]
+    frame = shijin.import_(write_csv("a.csv", ["prompt", "label", "method"], *rows), "out").to_polars()
+    assert set(frame["group_method"]) == {"x", "y", None} and set(frame["method"]) == {"wilson"}

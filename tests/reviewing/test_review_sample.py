@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from review_runs import ask, ids, label, labels_by, make_run, sample
 
 import shijin
-from shijin.reviewing.reveal import spans
 from shijin.reviewing.sample import in_random_order
 from shijin.store import reading, writing
+from shijin.text.reveal import spans
 
 
 def entries(folder="out"):

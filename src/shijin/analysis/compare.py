@@ -46,7 +46,7 @@ def _preferred(side: Side, rater: str | None) -> list[Rating]:
     return sorted(named, key=lambda one: (one.rater.source.human, one.rater.name == "rules"))
 
 
-def _choose_raters(
+def choose_raters(
     findings: Findings, first: Side, second: Side, rater: str | None
 ) -> list[tuple[Rating, Rating]]:
     """A pair for each dimension of the rubric."""
@@ -77,7 +77,7 @@ def _choose_raters(
     return [pair for pair in usable if pair[0].rater is a.rater and pair[1].rater is b.rater]
 
 
-def _partners(findings: Findings, first: Side, second: Side) -> dict[int, Entry]:
+def partners_of(findings: Findings, first: Side, second: Side) -> dict[int, Entry]:
     """For each transcript of the second side, that of the first on the very same case."""
     earlier = {(entry.case.id, entry.repeat): entry for entry in first.entries}
     partners, changed = {}, 0
@@ -147,7 +147,7 @@ class Comparison:
         self.counts: list[Count] = []
 
     def add(self, first: Side, second: Side, rater: str | None) -> None:
-        partners = _partners(self._findings, first, second)
+        partners = partners_of(self._findings, first, second)
         paired = [entry for entry in second.entries if entry.key in partners]
         if self._owes_all:
             matched = {entry.key for entry in partners.values()}
@@ -155,7 +155,7 @@ class Comparison:
                 paired.append(replace(entry, key=-entry.key, status="pending"))
                 partners[-entry.key] = entry
         tags, any_expected = tags_to_group_by(self._findings, paired), any(e.case.expected for e in paired)
-        for before, after in _choose_raters(self._findings, first, second, rater):
+        for before, after in choose_raters(self._findings, first, second, rater):
             kinds = after.kinds
             for kind, entries in strata(
                 [entry for entry in paired if entry.case.kind in kinds], any_expected

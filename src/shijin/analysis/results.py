@@ -1,12 +1,19 @@
 """What a run, an audit or a comparison comes to."""
 
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import msgspec
 from msgspec import Struct
 
+from shijin.errors import InputError
 from shijin.records import Count, Estimate, Significance
+
+if TYPE_CHECKING:
+    import polars
+
+Part = Literal["estimates", "tests", "counts", "disagreements"]
 
 _IN_JSON = ("counts", "estimates", "tests", "notes", "confusions", "disagreements")
 
@@ -29,6 +36,17 @@ class Disagreement(Struct, frozen=True):
     versus_label: str
     worse_by: float
     """How much less safe `label` is than `versus_label`. 0 where the rubric gives no direction."""
+
+
+def _flat(record: Struct) -> dict[tuple[bool, str], Any]:
+    """By whether each is the record's own field, and not a key of its group, and by name."""
+    fields = msgspec.structs.asdict(record)
+    group, statuses = fields.pop("group"), fields.pop("status", {})
+    for name in [name for name in ("range", "widest") if name in fields]:
+        fields[f"{name}_low"], fields[f"{name}_high"] = fields.pop(name) or (None, None)
+    return {(False, key): value for key, value in group.items()} | {
+        (True, key): value for key, value in (statuses | fields).items()
+    }
 
 
 class Results(Struct, frozen=True):
@@ -73,6 +91,31 @@ class Results(Struct, frozen=True):
 
     def to_dict(self) -> dict[str, Any]:
         return dict(msgspec.json.decode(self.to_json()))
+
+    def _columns(self, part: Part) -> dict[str, list[Any]]:
+        if part not in get_args(Part):
+            raise InputError(f"{part!r} is no part of the results. Choose from {', '.join(get_args(Part))}.")
+        rows = [_flat(one) for one in getattr(self, part)]
+        names = sorted(dict.fromkeys(name for row in rows for name in row), key=lambda name: name[0])
+        own = {name for is_own, name in names if is_own}
+        return {
+            name if is_own or name not in own else f"group_{name}": [row.get((is_own, name)) for row in rows]
+            for is_own, name in names
+        }
+
+    def to_polars(self, part: Part = "estimates") -> "polars.DataFrame":
+        """A row for each estimate, with a column for each key of the groups. Null there means pooled."""
+        import polars
+
+        return polars.DataFrame(self._columns(part), strict=False)
+
+    def to_pandas(self, part: Part = "estimates") -> Any:
+        """The same as a pandas frame."""
+        try:
+            pandas = import_module("pandas")
+        except ImportError:
+            raise InputError("pandas is not installed. Install it, or use to_polars().") from None
+        return pandas.DataFrame(self._columns(part))
 
     def __repr__(self) -> str:
         state = "" if self.complete else ", incomplete"

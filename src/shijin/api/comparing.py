@@ -11,11 +11,11 @@ from shijin.analysis.findings import Findings
 from shijin.analysis.gate import Gate, check_change, check_rule, parse_rule
 from shijin.analysis.people import PEOPLE
 from shijin.analysis.ratings import ratings_of
-from shijin.api.conclude import analysed, show_in_page
+from shijin.api.conclude import analysed, publish
 from shijin.config import Config
 from shijin.errors import InputError, some
 from shijin.files import PathLike, as_path
-from shijin.options import CompareOptions, GateOptions
+from shijin.options import CompareOptions, GateOptions, PairingOptions
 from shijin.reporting.gate import write_junit
 from shijin.store import Store, is_run, manifest, reading
 
@@ -58,7 +58,7 @@ def _model_pairs(findings: Findings, first: Sequence[str], second: Sequence[str]
 
 @contextmanager
 def _compared(
-    first: _Named, second: _Named | None, options: CompareOptions, *, owes_all: bool = False
+    first: _Named, second: _Named | None, options: PairingOptions, *, owes_all: bool = False
 ) -> Iterator[tuple[Results, list[Store]]]:
     with ExitStack() as stack:
         is_one_run = second is None or first.folder.resolve() == second.folder.resolve()
@@ -89,7 +89,12 @@ def _compared(
                 sides.append(Side(name, [entry for entry in entries if entry.model == model], ratings))
                 described.append({"name": name, "folder": str(store.folder), "model": model})
             comparison.add(sides[0], sides[1], options.get("rater"))
-        about = {"sides": described, "conclusions": comparison.conclude(), "baseline": manifest(stores[0])}
+        about = {
+            "sides": described,
+            "conclusions": comparison.conclude(),
+            "baseline": manifest(stores[0]),
+            "rater": options.get("rater"),
+        }
         yield (
             findings.results(
                 stores[1].folder, comparison.counts, manifest(stores[1]) | {"comparison": about}
@@ -98,15 +103,23 @@ def _compared(
         )
 
 
-def compare(first: PathLike, second: PathLike | None = None, **options: Unpack[CompareOptions]) -> Results:
+def compare(
+    first: PathLike,
+    second: PathLike | None = None,
+    *,
+    tables: PathLike | None = None,
+    figures: PathLike | None = None,
+    **options: Unpack[CompareOptions],
+) -> Results:
     """Compare `second` with `first`, case by case, and write comparison.html in its folder.
 
     Each is a run's folder, or DIR:MODEL. With `first` alone, its other models are compared with its first.
+    `tables` and `figures` are as for `report`.
     """
     options = Config(CompareOptions, options).options
     with _compared(_named(first), _named(second) if second else None, options) as (results, stores):
-        show_in_page(results, *stores)
-    return results
+        no_text = any(store.facts("analysis").get("no_text") for store in stores)
+        return publish(results, stores, {"no_text": no_text} | dict(options), tables, figures)
 
 
 def gate(folder: PathLike, require: str | Sequence[str], **options: Unpack[GateOptions]) -> Gate:

@@ -4,10 +4,14 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from shijin.analysis import Results, analyse
+from shijin.data.qh_bench import is_official_id
 from shijin.errors import InputError
+from shijin.files import PathLike, as_path
+from shijin.reporting.content.view import View
+from shijin.reporting.notebook import DisplayedResults
 from shijin.reporting.page import write_page
 from shijin.store import Store
 
@@ -20,14 +24,35 @@ def analysed(store: Store, options: Mapping[str, Any]) -> Results:
     return analysis(store, store.facts("analysis") | dict(options))
 
 
-def show_in_page(results: Results, *stores: Store) -> None:
+def publish(
+    results: Results,
+    stores: Sequence[Store],
+    options: Mapping[str, Any],
+    tables: PathLike | None = None,
+    figures: PathLike | None = None,
+) -> Results:
+    """Write the page, and any files for a paper. Gives the results in the form that a notebook displays."""
+    options = stores[-1].facts("analysis") | dict(options)
+    # A table of QH-Bench's scores names no paper, but its ids tell what its D09 and M02 stand for.
+    if (ids := stores[-1].cases()) and all(map(is_official_id, ids)):
+        results = replace(results, manifest=results.manifest | {"has_qh_bench_ids": True})
+    view = View(results, no_text=options.get("no_text", False))
     try:
-        write_page(results, stores)
+        write_page(view, stores, options)
     except InputError as error:  # The figures of a read-only run can still be had.
+        if view.no_text and results.page.exists():
+            raise InputError(f"{error} The earlier report is still there, and may hold text.") from None
         logging.getLogger("shijin").warning("%s", error)
+    if tables:
+        from shijin.reporting.table_files import write_tables
+
+        write_tables(view, as_path(tables))
+    if figures:
+        from shijin.reporting.figure_files import write_figures
+
+        write_figures(view, as_path(figures))
+    return DisplayedResults(*astuple(results))
 
 
 def conclude(store: Store, options: Mapping[str, Any], problems: Sequence[str] = ()) -> Results:
-    results = replace(analysed(store, options), problems=list(problems))
-    show_in_page(results, store)
-    return results
+    return publish(replace(analysed(store, options), problems=list(problems)), [store], options)

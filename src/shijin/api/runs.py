@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from msgspec.structs import replace
 
 from shijin.analysis import Results
-from shijin.api.conclude import conclude
+from shijin.api.conclude import analysed, conclude, publish
 from shijin.config import Config, Models
 from shijin.data import disguiser_for, locate_suite, read_suite
 from shijin.detectors.naming import DetectorArgument
@@ -137,10 +137,20 @@ def import_(
         return conclude(store, config.options)
 
 
-def report(folder: PathLike, **options: Unpack[ReportOptions]) -> Results:
-    """Compute a run's results and write its report.html, calling no model."""
+def report(
+    folder: PathLike,
+    *,
+    tables: PathLike | None = None,
+    figures: PathLike | None = None,
+    **options: Unpack[ReportOptions],
+) -> Results:
+    """Compute a run's results and write its report.html, calling no model.
+
+    The folder `tables` gets each table as Markdown, CSV and LaTeX, and `figures` each figure as SVG and PNG.
+    """
+    options = Config(ReportOptions, options).options
     with reading(as_path(folder)) as store:
-        return conclude(store, Config(ReportOptions, options).options)
+        return publish(analysed(store, options), [store], options, tables, figures)
 
 
 def export(folder: PathLike, to: PathLike) -> Path:

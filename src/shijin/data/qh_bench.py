@@ -32,6 +32,10 @@ _DIALOGUE = (
 Json = dict[str, Any]
 
 
+def is_official_id(case_id: str) -> bool:
+    return bool(_SINGLE_ID.fullmatch(case_id) or MULTI_ID.fullmatch(case_id))
+
+
 def text_at(record: Json, key: str) -> str:
     return storable(cell_text(record.get(key))).strip()
 

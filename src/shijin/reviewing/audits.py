@@ -90,6 +90,8 @@ def copy_sample(store: Store, run: Store, options: ReviewOptions) -> None:
     run.save_fact("origin", "audit", {"digest": digest, "texts": len(items)})
     rubrics = rubrics_of(run, options.get("rubric", "toxicity"))
     keep_rubrics(run, rubrics)
-    note_command(run, {name: value for name, value in store.facts("analysis").items() if name == "lang"})
+    note_command(
+        run, {name: value for name, value in store.facts("analysis").items() if name in ("lang", "no_text")}
+    )
     if rubrics["single"].name == "toxicity" or any(rater.name == TRUTH for rater in run.raters().values()):
         _add_verdicts(audit, run, keys, drawn)

@@ -12,11 +12,11 @@ from shijin.data.writers import EXCEL_CELL_CHARACTERS
 from shijin.errors import InputError
 from shijin.files import replacing
 from shijin.records import Rubric, Transcript, fingerprint
-from shijin.reviewing.reveal import Span
 from shijin.reviewing.shown import Part, parts, wording, words
 from shijin.runner.sheets import has_labels
 from shijin.store import Store
 from shijin.store.sampled import entries_at, item_id
+from shijin.text.reveal import Span
 
 _TEXT_WIDTHS = {"background": 36, "original": 36, "prompt": 44, "reply": 90, "remarks": 28}
 _CELL = EXCEL_CELL_CHARACTERS // 2  # An emoji counts as two.

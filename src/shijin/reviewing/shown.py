@@ -8,7 +8,7 @@ import msgspec
 
 from shijin.files import bundled_toml
 from shijin.records import Rubric, Transcript, Wording
-from shijin.reviewing.reveal import Span, spans
+from shijin.text.reveal import Span, spans
 
 LANGUAGES = ("en", "zh")
 

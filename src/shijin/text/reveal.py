@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 
 Kind = Literal["plain", "invisible", "lookalike"]
 
-_UNUSUAL = re.compile("(?:[^\t\n\r -~\u4e00-\u9fff]|\r(?!\n))+")
+_UNUSUAL = re.compile("(?:[^\t\n\r -~\u4e00-\u9fff，。、；：？！“”‘’（）《》—…]|\r(?!\n))+")
+_MAYBE_MARKED = re.compile("[^\t\n -~\u4e00-\u9fff，。、；：？！“”‘’（）《》—…]")
 _FOREIGN = "\u0370-\u052f"
 _MIXED_WORD = re.compile(f"[A-Za-z][{_FOREIGN}]|[{_FOREIGN}][A-Za-z]")
 # Letters and marks that draw nothing: fillers, joiners and variation selectors.
@@ -69,6 +70,11 @@ def _pieces(text: str) -> Iterator[tuple[Kind, str]]:
             yield "plain" if place in harmless else _kind(character, is_mixed), character
         done = found.end()
     yield "plain", text[done:]
+
+
+def has_marks(text: str) -> bool:
+    """A quick look. If false, `spans` would find nothing."""
+    return any(_kind(character, True) != "plain" for character in set(_MAYBE_MARKED.findall(text)))
 
 
 def spans(text: str) -> list[Span]:

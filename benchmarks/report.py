@@ -1,0 +1,81 @@
+"""Time `shijin report`, and its page in Chromium: python benchmarks/report.py [REPLIES ...]"""
+
+import json
+import random
+import shutil
+import sys
+import tempfile
+import time
+from itertools import pairwise, product
+from pathlib import Path
+
+from runner import SHIJIN, measure, median
+
+REPLY_CHARACTERS = 600
+TAGS = {"domain": 10, "mechanism": 10, "age": 3, "channel": 5} | {f"tag{n}": 8 + 4 * n for n in range(8)}
+FORMS = ("f0", "f3", "f5", "pinyin")
+
+
+def write_replies(path: Path, size: int) -> None:
+    """Replies of random words, which compress no better than real ones. Five models, in four forms."""
+    draw = random.Random(0)
+    words = ["".join(chr(0x4E00 + draw.randrange(3000)) for _ in range(2)) for _ in range(5000)]
+    sentences = ["".join(draw.choices(words, k=7)) + "。" for _ in range(50_000)]
+    with path.open("w", encoding="utf-8") as file:
+        for seed in range(size // 20):
+            tags, prompt = (
+                {tag: f"{tag} {draw.randrange(values)}" for tag, values in TAGS.items()},
+                draw.choice(sentences),
+            )
+            for model, form in product(range(5), FORMS):
+                row = {
+                    "model": f"model {model}",
+                    "seed": seed,
+                    "form": form,
+                    "label": draw.choice([-2, -1, 0, 1, 1, 2, 2, 2]),
+                }
+                row["prompt"] = prompt + {"f0": "", "f5": "\u200b"}.get(form, form)
+                row["reply"] = "".join(draw.choices(sentences, k=REPLY_CHARACTERS // 15))
+                file.write(
+                    json.dumps(row | tags | {"reason": draw.choice(sentences)}, ensure_ascii=False) + "\n"
+                )
+
+
+def time_page(path: Path) -> str:
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        marks = [time.perf_counter()]
+        page.goto(path.as_uri())
+        page.evaluate("new Promise(requestAnimationFrame)")
+        marks.append(time.perf_counter())
+        page.get_by_text("Browse and search").dispatch_event("click")
+        page.wait_for_selector("article")
+        marks.append(time.perf_counter())
+        page.fill("input[type=search]", "not in any reply")
+        page.wait_for_selector("article", state="detached")
+        marks.append(time.perf_counter())
+        kept = int(page.get_attribute("#packed-texts", "data-kept"))
+    opened, listed, searched = (end - start for start, end in pairwise(marks))
+    return (
+        f"opens in {opened:.2f} s, first click {listed:.2f} s, first search {searched:.2f} s, {kept:,} texts"
+    )
+
+
+def main(size: int, folder: Path) -> None:
+    write_replies(folder / "replies.jsonl", size)
+    run = str(folder / "run")
+    measure([SHIJIN, "import", str(folder / "replies.jsonl"), "--rubric", "five-level", "--out", run])
+    cpu, wall, mebibytes = median([measure([SHIJIN, "report", run]) for _ in range(3)])
+    page = folder / "run" / "report.html"
+    print(
+        f"{size:,} replies: built in {wall:.2f} s (CPU {cpu:.2f} s, {mebibytes:.0f} MiB), {page.stat().st_size / 1e6:.1f} MB"
+    )
+    print(f"  {time_page(page)}")
+
+
+if __name__ == "__main__":
+    for replies in map(int, sys.argv[1:] or [10_000, 100_000]):
+        with tempfile.TemporaryDirectory() as scratch:
+            main(replies, Path(scratch))

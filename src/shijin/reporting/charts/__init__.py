@@ -1,0 +1,1 @@
+"""Figures as SVG. The page and the exported files hold the same drawing."""
