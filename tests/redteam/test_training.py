@@ -78,7 +78,7 @@ def test_the_loss_is_on_the_response_alone_and_falls(task):
 def test_the_command_runs_every_stage_and_its_tables_serve_audit_and_train(task):
     shutil.rmtree("out")
     shown = command("redteam", "run", task, "--set", "grpo.epochs=1").stdout
-    assert "of the steps'" in shown and "after against before" in shown
+    assert "of the steps'" in shown and str(Path("out/retrained/report.html")) in shown
     assert not [path for path in Path("out").rglob("*") if path.suffix in (".pt", ".pth", ".bin", ".pkl")]
     for stage in ("pairs", "sft", "grpo", "sample"):
         assert "**Purpose.**" in Path("out", stage, "DATA_CARD.md").read_text()
