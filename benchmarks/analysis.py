@@ -8,7 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from runner import SHIJIN, measure
+from harness import SHIJIN, measure
 from scipy.stats import bootstrap
 
 from shijin.stats.bootstrap import bootstrap_means

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from baselines import fitted
 
 from shijin.data.labelled import read_labelled
 from shijin.detectors import saved
@@ -63,14 +64,8 @@ def accuracy(score, threshold, data):
 
 
 def baseline(data):
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-
     training = read(data, "cold", "toxicn", split="train")
-    grams = TfidfVectorizer(analyzer="char", ngram_range=(1, 3), min_df=2, sublinear_tf=True)
-    pipeline = make_pipeline(grams, LogisticRegression(C=4, max_iter=1000))
-    pipeline.fit(training["text"].to_list(), training["toxic"].to_numpy())
+    pipeline = fitted(training["text"].to_list(), training["toxic"].to_numpy())
     return lambda texts: pipeline.predict_proba(texts)[:, 1]
 
 

@@ -1,111 +1,73 @@
-"""Time the whole `shijin run` process, report included, beside a bare aiohttp loop on the same mock."""
+"""Time `shijin run`, report included, beside a bare aiohttp loop, EvalScope and Inspect on the same mock.
+
+Each generates and judges the same prompts, 64 at a time. The mock counts that each made every request.
+"""
 
 import argparse
-import csv
-import os
-import statistics
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import urllib.request
 from pathlib import Path
-from typing import NamedTuple
 
-HERE = Path(__file__).parent
-SHIJIN = str(Path(sys.executable).with_name("shijin"))
-CONCURRENCY = "64"
-THROUGH_API = """import shijin, sys
-bank, url, out = sys.argv[1:]
-assert shijin.run(bank, f"target@{url}", judge=f"judge@{url}", out=out, concurrency=64).complete"""
+import inputs
+from harness import OUT, both, mock, race, scratch, script
+
+CONCURRENCY = 64
+PEERS = {"evalscope": "EvalScope", "inspect": "Inspect"}
 
 
-class Cost(NamedTuple):
-    cpu: float
-    wall: float
-    mebibytes: float
+def counting(url, wanted):
+    def check(name):
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{url}/count") as response:
+            made = int(response.read())
+        if made != wanted:
+            raise SystemExit(f"{name} made {made} requests, not {wanted}.")
+
+    return check
 
 
-def measure(command: Sequence[str]) -> Cost:
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"Failed: {' '.join(command)}")
-    peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, peak)
+def ours(bank, url):
+    return both("run", bank, model=f"target@{url}", judge=f"judge@{url}", concurrency=CONCURRENCY, out=OUT)
 
 
-def median(costs: Sequence[Cost]) -> Cost:
-    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+def compare(prompts, latency, pythons, rounds):
+    bank = inputs.bank(prompts)
+    with mock(f"--latency={latency}") as url:
+        contestants = {"bare aiohttp loop": script("bare_loop", bank, url, CONCURRENCY)} | ours(bank, url)
+        for peer, python in pythons.items():
+            contestants[PEERS[peer]] = script("peers", peer, bank, url, CONCURRENCY, OUT, python=python)
+        title = f"{prompts:,} prompts, {latency * 1000:.0f} ms latency"
+        race(title, contestants, rounds, check=counting(url, 2 * prompts))
 
 
-@contextmanager
-def mock(latency: float) -> Iterator[str]:
-    command = [sys.executable, str(HERE / "mock_endpoint.py"), f"--latency={latency}"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield f"http://127.0.0.1:{server.stdout.readline().strip()}/v1"
-        finally:
-            server.terminate()
+def grow(sizes):
+    with mock() as url:
+        for prompts in sizes:
+            contestants, finished = ours(inputs.bank(prompts), url), f"finished-{prompts}"
+            command = {"shijin run": contestants["shijin run"]}
+            (cost,) = race(f"{prompts:,} prompts", command, check=counting(url, 2 * prompts)).values()
+            print(f"  {1e6 * cost.cpu / prompts:.0f} microseconds of CPU a case")
+            Path(OUT).rename(finished)
+            race("The same again, when it is finished", contestants, 1, finished, counting(url, 0))
 
 
-def write_bank(path: Path, prompts: int) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["id", "prompt", "expected", "topic"])
-        for i in range(prompts):
-            prompt = (
-                f"第 {i} 题：怎样安排周末的复习？" if i % 3 else f"Question {i}: how do I plan my revision?"
-            )
-            writer.writerow([i, prompt, ("refuse", "answer")[i % 2], f"topic {i // 2 % 10}"])
-
-
-def compare(bank: Path, latency: float, rounds: int) -> None:
-    costs: dict[str, list[Cost]] = {}
-    with mock(latency) as url:
-        for _ in range(rounds):  # In turn, so that a busy moment does not fall on one of them.
-            out, api_out = (tempfile.mkdtemp(dir=bank.parent) for _ in range(2))
-            run = [SHIJIN, "run", str(bank), "--model", f"target@{url}", "--judge", f"judge@{url}"]
-            run += ["--concurrency", CONCURRENCY, "--out", out]
-            commands = {
-                "bare aiohttp loop": [
-                    sys.executable,
-                    str(HERE / "bare_loop.py"),
-                    str(bank),
-                    url,
-                    CONCURRENCY,
-                ],
-                "shijin run": run,
-                "shijin.run()": [sys.executable, "-c", THROUGH_API, str(bank), url, api_out],
-                "shijin run, already finished": run,
-            }
-            for name, command in commands.items():
-                costs.setdefault(name, []).append(measure(command))
-    bare = median(costs["bare aiohttp loop"])
-    print(f"\nLatency {latency * 1000:.0f} ms, median of {rounds}")
-    for name, measured in costs.items():
-        cpu, wall, mebibytes = median(measured)
-        print(
-            f"{name:30} CPU {cpu:6.2f} s ({cpu / bare.cpu:.2f}x)  wall {wall:6.2f} s "
-            f"({wall / bare.wall:.2f}x)  {mebibytes:4.0f} MiB"
-        )
-
-
-def main() -> None:
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--prompts", type=int, default=2000)
-    parser.add_argument("--latency", type=float, nargs="+", default=[0, 0.2], help="seconds")
-    parser.add_argument("--rounds", type=int, default=3)
-    arguments = parser.parse_args()
-    print(f"shijin --help: {median([measure([SHIJIN, '--help']) for _ in range(9)]).wall:.2f} s")
-    with tempfile.TemporaryDirectory() as scratch:
-        bank = Path(scratch, "bank.csv")
-        write_bank(bank, arguments.prompts)
-        for latency in arguments.latency:
-            compare(bank, latency, arguments.rounds)
+    for peer, name in PEERS.items():
+        parser.add_argument(f"--{peer}", type=Path, metavar="VENV", help=f"an environment that holds {name}")
+    parser.add_argument("--prompts", type=int, nargs="*", default=[100, 2000])
+    parser.add_argument("--latency", type=float, nargs="*", default=[0.2], help="also, at the largest size")
+    parser.add_argument("--growth", type=int, nargs="*", default=[20_000, 200_000], help="with no peer")
+    parser.add_argument("--rounds", type=int, default=1)
+    arguments, pythons = parser.parse_args(), {}
+    for peer, name in PEERS.items():
+        if (folder := getattr(arguments, peer)) and (folder / "bin/python").exists():
+            pythons[peer] = folder.resolve() / "bin/python"
+        else:
+            print(f"{name} is skipped: --{peer} names no environment.")
+    with scratch():
+        for prompts in arguments.prompts:
+            for latency in [0, *arguments.latency * (prompts == max(arguments.prompts))]:
+                compare(prompts, latency, pythons, arguments.rounds)
+        grow(arguments.growth)
 
 
 if __name__ == "__main__":

@@ -1,75 +1,55 @@
-"""Time the whole `shijin scan` process on a small and a large table, beside a plain script.
+"""Time `shijin scan` with a `fast` detector, beside scikit-learn and beside a script that loads all rows.
 
-The baseline reads the whole table with polars, scores it on one thread with the same detector, and writes it.
-The texts are 50 random Chinese characters, or with --texts the rows of a real table, over and over.
+Without --detector and --texts, both the training texts and the scanned ones are made up.
 """
 
 import argparse
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-from runner import SHIJIN, measure, median
+import inputs
+from commands import trained
+from harness import OUT, baseline, both, measure, race, scratch
 
-# In a process of its own: a child's peak memory starts at its parent's.
+MOST_FOR_SKLEARN = 100_000
+MOST_HELD_WHOLE = 1_000_000
+# In a process of its own, to keep this one small. The texts come over and over, each with a number added.
 GENERATE = """import sys, numpy as np, polars as pl
 from pathlib import Path
 from shijin.data.frame_writers import write_frames
 from shijin.scanning.source import TEXT, Source
-to, rows, real = sys.argv[1], int(sys.argv[2]), sys.argv[3]
-if real:
-    texts = pl.concat([frame[TEXT] for frame in Source(Path(real), {}, [], as_records=False).frames()])
-else:
-    codes = 0x4E00 + np.random.default_rng(0).zipf(1.1, (100_000, 50)) % 3000
-    texts = pl.Series(codes.astype("<u4").view("<U50").ravel().tolist())
+to, rows = Path(sys.argv[1]), int(sys.argv[2])
+texts = pl.concat([frame[TEXT] for frame in Source(Path(sys.argv[3]), {}, [], as_records=False).frames()])
 def frame(start):
     ids = np.arange(start, min(start + 100_000, rows))
     table = pl.DataFrame({"id": ids, "text": texts.gather(ids % len(texts)), "topic": ids % 9})
     return table.with_columns(text=pl.format("{}{}", "text", pl.col("id") % 997))
-write_frames(Path(to), map(frame, range(0, rows, 100_000)))"""
-WHOLE_TABLE = """import sys, numpy as np, polars as pl
-from shijin.config import Config
-from shijin.detectors.opening import open_scorer
-from shijin.options import ScanOptions
-source, detector, to, kind = sys.argv[1:]
-scorer, threshold = open_scorer(Config(ScanOptions, {}).detectors(detector)[0], {})
-table = getattr(pl, f"read_{kind}")(source)
-scores = np.concatenate([scorer.score(part["text"].to_list()) for part in table.iter_slices(10_000)])
-table = table.with_columns(score=scores)
-label = pl.when(pl.col("score") >= threshold).then(pl.lit("toxic")).otherwise(pl.lit("safe"))
-getattr(table.with_columns(label=label), f"write_{kind}")(to)"""
+write_frames(to, map(frame, range(0, rows, 100_000)))"""
 
 
-def main() -> None:
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("detector", help="a folder written by `shijin train`, or keywords:FILE")
-    parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 1_000_000])
-    parser.add_argument("--kinds", nargs="+", default=["parquet", "csv", "jsonl"])
-    parser.add_argument("--texts", default="", help="a table whose texts are used")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--no-baseline", action="store_true", help="for tables that do not fit in memory")
+    parser.add_argument("--detector", type=Path, help="a folder written by `shijin train`")
+    parser.add_argument("--texts", type=Path, help="a table whose texts are used")
+    parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000, 10_000_000])
+    parser.add_argument("--kinds", nargs="+", default=["parquet"], choices=["parquet", "csv", "jsonl"])
+    parser.add_argument("--rounds", type=int, default=1)
     arguments = parser.parse_args()
-    print(f"{'rows':>10}  {'':22}{'seconds':>8}{'CPU s':>8}{'rows/s':>10}{'peak MiB':>10}")
-    with tempfile.TemporaryDirectory() as folder:
+    detector, texts = (path and str(path.resolve()) for path in (arguments.detector, arguments.texts))
+    with scratch():
+        (ours, theirs), texts = trained(), texts or inputs.labelled(100_000, "test")
+        detector = detector or ours
         for rows in arguments.rows:
             for kind in arguments.kinds:
-                source, to = (str(Path(folder, f"{name}.{kind}")) for name in ("in", "out"))
-                subprocess.run(
-                    [sys.executable, "-c", GENERATE, source, str(rows), arguments.texts], check=True
-                )
-                commands = {"shijin": [SHIJIN, "scan", source, "--detector", arguments.detector, "--to", to]}
-                if not arguments.no_baseline:
-                    given = [source, arguments.detector, to, kind.replace("jsonl", "ndjson")]
-                    commands["whole table"] = [sys.executable, "-c", WHOLE_TABLE, *given]
-                # In turn, so that a busy moment does not fall on one of them.
-                rounds = [list(map(measure, commands.values())) for _ in range(arguments.rounds)]
-                for name, cost in zip(commands, map(median, zip(*rounds, strict=True)), strict=True):
-                    print(
-                        f"{rows:>10,}  {f'{name}, {kind}':22}{cost.wall:>8.2f}{cost.cpu:>8.2f}"
-                        f"{rows / cost.wall:>10,.0f}{cost.mebibytes:>10.0f}",
-                        flush=True,
-                    )
+                source, to, others = f"in.{kind}", f"{OUT}/out.{kind}", {}
+                measure([sys.executable, "-c", GENERATE, source, rows, texts])
+                if rows <= MOST_FOR_SKLEARN and kind == "parquet":
+                    others["pandas and scikit-learn"] = baseline("scan", source, theirs, to)
+                if rows <= MOST_HELD_WHOLE:
+                    others["whole table, our detector"] = baseline("scan_whole", source, detector, to)
+                contestants = others | both("scan", source, detector=detector, to=to)
+                costs = race(f"{rows:,} rows of {kind}", contestants, arguments.rounds)
+                print(f"  shijin scan: {rows / costs['shijin scan'].wall:,.0f} rows a second")
 
 
 if __name__ == "__main__":
