@@ -76,6 +76,15 @@ def _connect(address: str) -> None:
         raise InputError(f"--ray: cannot join the cluster at {address}: {last_line(error)}") from None
 
 
+def _silence(undo: ExitStack) -> None:
+    """Whatever `log_to_driver` says, Ray would tell of each retry on stdout, and its core on stderr."""
+    undo.callback(setattr, ray._private.worker, "_worker_logs_enabled", True)
+    ray._private.worker._worker_logs_enabled = False
+    if "RAY_BACKEND_LOG_LEVEL" not in os.environ:
+        os.environ["RAY_BACKEND_LOG_LEVEL"] = "fatal"
+        undo.callback(os.environ.pop, "RAY_BACKEND_LOG_LEVEL")
+
+
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """A connection that the caller has is used as it is, and left open."""
@@ -84,6 +93,7 @@ def connected(address: str) -> Iterator[None]:
             undo.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL)
         if not ray.is_initialized():
+            _silence(undo)
             undo.callback(ray.shutdown)
             _connect(address)
         elif address not in ("auto", current := ray.get_runtime_context().gcs_address):

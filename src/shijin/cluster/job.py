@@ -15,8 +15,6 @@ from shijin.options import ClusterOptions
 from shijin.version import __version__
 
 NEURAL_CORES = 4
-# A batch that kills every worker that takes it must not do so for ever.
-RETRIES = 20
 _THREAD_POOLS = ("OMP", "MKL", "OPENBLAS", "RAYON")
 
 
@@ -106,7 +104,6 @@ class Job:
             compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=number, max_size=number),
             num_cpus=cores,
             num_gpus=gpus,
-            max_task_retries=RETRIES,
             runtime_env={"env_vars": dict.fromkeys(threads, str(cores)) | no_gpu},
         )
 
