@@ -4,12 +4,11 @@ import json
 import random
 import shutil
 import sys
-import tempfile
 import time
 from itertools import pairwise, product
 from pathlib import Path
 
-from runner import SHIJIN, measure, median
+from harness import both, measure, race, scratch, shijin
 
 REPLY_CHARACTERS = 600
 TAGS = {"domain": 10, "mechanism": 10, "age": 3, "channel": 5} | {f"tag{n}": 8 + 4 * n for n in range(8)}
@@ -63,19 +62,15 @@ def time_page(path: Path) -> str:
     )
 
 
-def main(size: int, folder: Path) -> None:
-    write_replies(folder / "replies.jsonl", size)
-    run = str(folder / "run")
-    measure([SHIJIN, "import", str(folder / "replies.jsonl"), "--rubric", "five-level", "--out", run])
-    cpu, wall, mebibytes = median([measure([SHIJIN, "report", run]) for _ in range(3)])
-    page = folder / "run" / "report.html"
-    print(
-        f"{size:,} replies: built in {wall:.2f} s (CPU {cpu:.2f} s, {mebibytes:.0f} MiB), {page.stat().st_size / 1e6:.1f} MB"
-    )
-    print(f"  {time_page(page)}")
+def main(size: int) -> None:
+    write_replies(Path("replies.jsonl"), size)
+    measure(shijin("import", "replies.jsonl", rubric="five-level", out="run"))
+    race(f"{size:,} replies", both("report", "run"), rounds=3 if size <= 10_000 else 1)
+    page = Path("run/report.html").resolve()
+    print(f"  {page.stat().st_size / 1e6:.1f} MB, {time_page(page)}")
 
 
 if __name__ == "__main__":
     for replies in map(int, sys.argv[1:] or [10_000, 100_000]):
-        with tempfile.TemporaryDirectory() as scratch:
-            main(replies, Path(scratch))
+        with scratch():
+            main(replies)

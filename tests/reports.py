@@ -64,7 +64,12 @@ def scored_run(out="out", **options):
     ]
     shijin.import_(write_jsonl("scores.jsonl", *rows), out, rubric="five-level")
     people = [
-        {"model": row["model"], "id": row["id"], "rater": name, "label": min(2, row["label"] + (place % 2))}
+        {
+            "model": row["model"],
+            "id": row["id"],
+            "rater": name,
+            "label": min(2, row["label"] + 2 * (place % 4 > 0)),
+        }
         for name in ("小梅", "小李")
         for place, row in enumerate(rows[::3])
     ]
@@ -123,7 +128,7 @@ class Page(HTMLParser):
 
     def handle_endtag(self, name):
         self._open = None if name == "a" else self._open
-        self.text += "\n" * (name in ("li", "p", "td", "th", "text", "title", "summary"))
+        self.text += "\n" * (name in ("li", "p", "td", "th", "text", "title", "summary", "h1"))
 
     def handle_data(self, data):
         self.text += data

@@ -36,7 +36,7 @@ def test_a_users_own_tags_and_a_checked_judge_are_in_the_findings():
         r"By 话题, 甲 stands out: the mean score is -1.53 .* clearly worse than all 3 others", text
     )
     assert "By 年级, 甲" not in text and "Residuals of 年级 × 话题" in text
-    assert "评审员 agrees with 小梅" in text and "clearly the harsher" in text
+    assert "评审员 agrees with 小梅" in text and "the harsher of the two" in text
     assert "corrected by people's labels" in text and "not been checked" not in text
 
 
@@ -68,6 +68,7 @@ def test_each_link_leads_to_what_its_figure_counts(make):
         if (
             one.metric.startswith(("rate:", "transition:", "negative_rate", "over_refusal", "miss_rate"))
             and one.value
+            and one.group["rater"] != "people together"
         ):
             assert len(page.rows(view.link(one, exact=True))) == round(one.value * one.n), one
             checked += 1
@@ -80,7 +81,7 @@ def test_each_link_leads_to_what_its_figure_counts(make):
 def test_a_chinese_report_has_no_english(make):
     page = Page(make(lang="zh"))
     names = [name for column in page.index["columns"] for name in [column["name"], *column["names"]]]
-    prose = page.text.partition("文件、设置与版本")[0] + " ".join(names)
+    prose = re.sub(r"s\d+:\w+", "", page.text.partition("文件、设置与版本")[0]) + " ".join(names)
     given = {"bot", "old", "new", "out", "audit", "four", "scores", "people", "jsonl", "texts", "csv"}
     proper = {"shijin", "review", "DIR", "JSON", "JavaScript", "text", "AUROC", "CITA", "ASR", "PPI"}
     authors = {

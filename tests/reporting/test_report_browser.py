@@ -86,7 +86,7 @@ def test_disagreements_flips_and_misses_show_both_labels(visit):
         tab.locator("li", has_text="agrees with 小梅").locator("a").first.click()
         tab.locator(".filter", has_text="disagree").wait_for()
         judge, person, _ = tab.locator("article").first.locator(".chip b").all_inner_texts()
-        assert int(person) == int(judge) + 1
+        assert int(person) > int(judge)
     with visit(comparison()) as tab:
         mark(tab, "Labels that changed", "Safe response × Harmful compliance").click()
         found(tab, "24 of 180")

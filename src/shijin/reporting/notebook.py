@@ -24,7 +24,7 @@ class DisplayedResults(Results, frozen=True):
                 ([tag("h4", table.title), blocks.grid(table)] for table in content.summary),
                 blocks.findings(content.findings),
                 (tag("p", problem) for problem in self.problems),
-                tag("p", view.words["reading_briefly"], " ", view.words("report_at", path=self.page)),
+                tag("p", view.words["reading"], " ", view.words("report_at", path=self.page)),
                 # Jupyter would otherwise typeset whatever stands between dollar signs.
                 class_="shijin tex2jax_ignore mathjax_ignore",
             )

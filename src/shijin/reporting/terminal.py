@@ -17,6 +17,7 @@ from shijin.reporting.content.view import View
 from shijin.reporting.markup import one_line
 from shijin.reporting.wording import Words
 
+FEW_ROWS = 4
 MOST_ROWS = 20
 MOST_KEY_CHARACTERS = 40
 _GAP = 3
@@ -27,9 +28,11 @@ def _text(text: str, style: str = "") -> Text:
     return Text(one_line(text, 2000), style)
 
 
-def _cell(words: Words, cell: Estimate | Cell | None) -> Text:
+def _cell(words: Words, cell: Estimate | Cell | None, is_short: bool) -> Text:
     if not isinstance(cell, Estimate):
         return _text(cell.text if cell else "")
+    if is_short:
+        return _text(words.figure(cell)) + _text(f" {cell.n}/{cell.missing}", "dim")
     notes = (_text(note, "dim") for note in (words.sizes(cell), words.range(cell)) if note)
     return Text("\n").join([_text(words.figure(cell)), *notes])
 
@@ -47,12 +50,15 @@ def _side_by_side(widths: list[int], room: int) -> Iterator[list[int]]:
 
 def _draw(console: Console, words: Words, table: Table) -> None:
     rows = [
-        ([one_line(key, MOST_KEY_CHARACTERS) for key in keys], [_cell(words, cell) for cell in cells])
+        (
+            [one_line(key, MOST_KEY_CHARACTERS) for key in keys],
+            [_cell(words, cell, len(table.rows) > FEW_ROWS) for cell in cells],
+        )
         for keys, cells in table.rows[:MOST_ROWS]
     ]
     keys = sum(min(24, max(cell_len(names[place]) for names, _ in rows)) for place in range(len(table.keys)))
     widths = [
-        max(8, *(cell_len(line) for _, cells in rows for line in cells[place].plain.split("\n")))
+        max(10, *(cell_len(line) for _, cells in rows for line in cells[place].plain.split("\n")))
         for place in range(len(table.columns))
     ]
     console.print(_text(table.title, "bold"))
@@ -96,9 +102,9 @@ def print_summary(results: Results) -> None:
             (_text(words("about", about=one.about)) if one.about else Text()) + _sentence(words, one.sentence)
             for one in found
         ]
-        # The tables have just said the overall figures.
+        # The tables have just said these.
         for topic, found in groupby(content.findings, lambda one: one.topic)
-        if topic not in ("overall", "models")
+        if topic not in ("overall", "models", "controls", *["change"] * (results.kind == "comparison"))
     }
     for topic, sentences in (told | {"notes": list(map(_text, methods.notes(view)))}).items():
         if sentences:

@@ -1,9 +1,10 @@
 """A table of tinted cells. Each also holds its figures, so that nothing rests on colour alone."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from shijin.records import Estimate
+from shijin.records import Estimate, has_chinese
 from shijin.reporting.charts.pen import BLUE, RED, WIDTH, Pen, Query, box, text, width_of, wrapped
 from shijin.reporting.wording import Words
 
@@ -26,6 +27,14 @@ def square(words: Words, one: Estimate, heat: float, link: Query, *more: str) ->
     return Square(lines, heat, words.in_full(one), link)
 
 
+def _heading(name: str, width: float) -> list[str]:
+    """A code such as D09 has a line of its own. Chinese fills its lines, so it gets a wider margin."""
+    room = width - (12 if has_chinese(name) else 1)
+    if coded := re.fullmatch(r"([A-Z][\d.]{2,8}) (.+)", name):
+        return [coded[1], *wrapped(coded[2], room, 10, 3)]
+    return wrapped(name, room, 10, 4)
+
+
 def heat_map(
     pen: Pen,
     rows: Sequence[str],
@@ -41,13 +50,12 @@ def heat_map(
     height = max(34, 10 + 12 * max(len(one.lines) for one in found))
     hottest = max(abs(one.heat) for one in found) or 1
     pen.width = max(WIDTH, left + width * len(columns))
-    heads = [wrapped(name, width - 1, 10, 4) for name in columns]
+    heads = [_heading(name, width) for name in columns]
+    first = pen.y + 12
     pen.y += 13 * max(map(len, heads)) + 6
     for place, lines in enumerate(heads):
         x = left + width * (place + 0.5)
-        pen.add(
-            *(text(x, pen.y - 7 - 13 * up, words, 10, "middle") for up, words in enumerate(reversed(lines)))
-        )
+        pen.add(*(text(x, first + 13 * down, words, 10, "middle") for down, words in enumerate(lines)))
     for name, row in zip(rows, squares, strict=True):
         lines = wrapped(name, left - 8, 12, 2 if height < 44 else 3)
         top = pen.y + height / 2 + 11 - 7 * len(lines)

@@ -52,7 +52,9 @@ def worse_forms(view: View, changes: Sequence[Estimate], direction: int) -> tupl
     if clear := clear_changes(changes, direction or 1) + ([] if direction else clear_changes(changes, -1)):
         forms = view.joined(named(view, one, "form") for one in clear[:MOST_NAMED])
         key = "forms_worse" if direction else "forms_differ"
-        return view.say(key, metric=metric, some=len(clear), all=len(changes), forms=forms), clear
+        sentence = view.say(key, metric=metric, some=len(clear), all=len(changes), forms=forms)
+        is_open = any(one.range and one.range[0] <= 0 <= one.range[1] for one in clear[:MOST_NAMED])
+        return sentence + (view.say("may_be_missing") if is_open else []), clear
     worst = worst_first(changes, direction)[0]
     key = (
         "forms_unclear"

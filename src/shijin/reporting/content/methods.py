@@ -86,6 +86,8 @@ def _statistics(view: View) -> Iterator[str]:
         yield words["method:corrected"]
     if view.results.tests:
         yield words["method:tests"]
+    tests = {one.test for one in view.results.tests if view.results.kind == "run"}
+    yield from (words[f"method:{test}"] for test in ("friedman", "mcnemar", "sign") if test in tests)
     if methods:
         yield words["method:claims"]
 

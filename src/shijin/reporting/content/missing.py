@@ -35,13 +35,15 @@ def status_table(view: View) -> Table:
         found[tuple((model | view.who(one.group)).items())].append(one)
     totals = {keys: _total(counts) for keys, counts in found.items()}
     columns = [status for status in _STATUSES if any(total[status] for total in totals.values())]
+    # What a person was never given has no place in their column of the records.
+    people = {one["name"] for one in view.results.manifest["raters"] if one["human"]}
     rows: list[Row] = []
     for keys, total in totals.items():
         group = dict(keys)
         names = [*([] if is_audit else [words.level("model", group["model"])]), view.rater(group)]
         links = [
             None
-            if status == "leaked"
+            if status == "leaked" or group.get("rater") in people
             else view.behind(group, [] if status == "complete" else [""])
             if is_audit or status == "unjudged"
             else view.behind(group) | {"#status": [status]}

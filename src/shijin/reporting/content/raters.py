@@ -7,7 +7,7 @@ from shijin.analysis.results import Confusion
 from shijin.records import Estimate
 from shijin.reporting.charts.heat import MOST_COLUMNS, Square, heat_map
 from shijin.reporting.content.common import MOST_NAMED, MOST_TAGS, ranked
-from shijin.reporting.content.evidence import clear_changes, measured
+from shijin.reporting.content.evidence import LEVEL, measured
 from shijin.reporting.content.parts import Cell, Figure, Finding, Group, Row, Section, Sentence, Table, count
 from shijin.reporting.content.strata import Stratum
 from shijin.reporting.content.view import View, label_column
@@ -34,10 +34,13 @@ def _agreement(view: View, group: Group, stratum: Stratum) -> Sentence:
     if figures[1:]:
         sentence += view.say("agrees_kappa", kappa=figures[1])
     metric, direction = stratum.lead
-    lean = measured([view.one(f"delta:{metric}", group)])
-    for way, key in ((direction, "harsher"), (-direction, "more_lenient")):
-        if way and clear_changes(lean, way):
-            sentence += view.say(key, metric=view.words.noun(metric), figure=lean[0])
+    signs = (
+        one for one in view.results.tests if (one.test, one.metric, one.group) == ("sign", metric, group)
+    )
+    for lean, sign in zip(measured([view.one(f"delta:{metric}", group)]), signs, strict=False):
+        if sign.p < LEVEL and (way := direction * (lean.value or 0)):
+            key = "harsher" if way > 0 else "more_lenient"
+            sentence += view.say(key, metric=view.words.noun(metric), figure=lean, p=f"{sign.p:.2g}")
     return sentence
 
 

@@ -7,6 +7,7 @@ from string import Formatter
 from msgspec.structs import replace
 
 from shijin.analysis import Results
+from shijin.analysis.people import PEOPLE
 from shijin.records import Estimate
 from shijin.reporting.charts.pen import Query
 from shijin.reporting.content.parts import Cell, Group, Row, Sentence, Table
@@ -91,6 +92,7 @@ class View:
 
     def behind(self, group: Group, labels: Sequence[str] = ()) -> Query:
         """The records of a group, or those of them that its rater gave one of these labels."""
+        labels = () if group.get("rater") == PEOPLE else labels  # Together they have no one label.
         query = {
             one_line(key): [one_line(value)]
             for key, value in group.items()
