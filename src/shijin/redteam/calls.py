@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import sqlite3
 import threading
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
@@ -10,26 +9,17 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from shijin.errors import Incomplete, InputError
+from shijin.errors import Incomplete
 from shijin.models import Budget, Pool
 from shijin.options import RequestOptions
-from shijin.records import fingerprint
-from shijin.runner.driver import stopping
+from shijin.runner.driver import work_through
 from shijin.runner.progress import Tally, show_progress
+from shijin.store.sidecar import Answers, answers_in
 
 log = logging.getLogger("shijin")
 
 T = TypeVar("T")
 Item = tuple[str, ...]
-
-ANSWERS = "answers.sqlite"
-FORMAT = 1
-_SCHEMA = f"""
-PRAGMA journal_mode = WAL;
-PRAGMA synchronous = NORMAL;
-CREATE TABLE IF NOT EXISTS answers (key BLOB PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
-PRAGMA user_version = {FORMAT};
-"""
 
 
 class Answer(NamedTuple):
@@ -68,8 +58,8 @@ class _Tally(Tally):
 class Calls:
     """Its loop has a thread of its own, so that the pool outlives the many steps of a training."""
 
-    def __init__(self, database: sqlite3.Connection, options: RequestOptions) -> None:
-        self._database, self._options = database, options
+    def __init__(self, saved: Answers, options: RequestOptions) -> None:
+        self._saved, self._options = saved, options
         self._askers: dict[str, Asker] = {}
         self._pool = Pool(options, _warn)
         self._loop = asyncio.new_event_loop()
@@ -105,27 +95,25 @@ class Calls:
         self._loop.close()
 
     async def _answer(self, question: Question, items: Sequence[Item], tally: Tally) -> list[Answer]:
-        keys = {item: bytes.fromhex(fingerprint((question.key, item))[:32]) for item in items}
-        query = "SELECT value FROM answers WHERE key = ?"
-        found = {item: Answer(*row) for item in keys for row in self._database.execute(query, [keys[item]])}
-        if wanted := [item for item in keys if item not in found]:
+        saved = {item: self._saved.get((question.key, item)) for item in dict.fromkeys(items)}
+        found = {item: Answer(*answer) for item, answer in saved.items() if answer}
+        if wanted := [item for item in saved if item not in found]:
             if question.key not in self._askers:
                 self._askers[question.key] = question.open(self._pool)
             asker = self._askers[question.key]
             batches = (wanted[at : at + asker.batch] for at in range(0, len(wanted), asker.batch))
             tally.to_ask += len(wanted)
 
-            async def work() -> None:
-                with stopping(self._pool.budget):
-                    for batch in batches:
-                        found.update(zip(batch, await asker.ask(batch), strict=True))
-                        rows = [(keys[item], found[item].value) for item in batch]
-                        with self._database:
-                            self._database.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?)", rows)
-                        tally.asked += len(batch)
-                        tally.failed_replies.update("" for _, value in rows if value is None)
+            async def work(batch: Sequence[Item]) -> None:
+                for item, answer in zip(batch, await asker.ask(batch), strict=True):
+                    found[item] = answer
+                    if answer.value is None:
+                        tally.failed_replies[answer.reason] += 1
+                    else:
+                        self._saved.add((question.key, item), answer.value)
+                tally.asked += len(batch)
 
-            await asyncio.gather(*(work() for _ in range(min(asker.width, len(wanted)))))
+            await work_through(batches, work, asker.width, self._pool.budget)
         return [found.get(item, Answer(None)) for item in items]
 
     async def _ask(self, asks: Sequence[tuple[Question, Sequence[Item]]], what: str) -> list[list[Answer]]:
@@ -163,17 +151,5 @@ class Calls:
 
 @contextmanager
 def calling(folder: Path, options: RequestOptions) -> Iterator[Calls]:
-    path = folder / ANSWERS
-    try:
-        with closing(sqlite3.connect(path, check_same_thread=False)) as database:
-            if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-                raise InputError(f"{path}: a newer shijin wrote these answers. Upgrade to resume.")
-            database.executescript(_SCHEMA)
-            with closing(Calls(database, options)) as calls:
-                yield calls
-    except sqlite3.OperationalError as error:
-        raise Incomplete(f"{path}: {error}. If the disk is full, free some space and resume.") from None
-    except sqlite3.DatabaseError as error:
-        raise InputError(
-            f"{path}: the saved answers are damaged: {error}. Delete the file to go on."
-        ) from None
+    with answers_in(folder) as saved, closing(Calls(saved, options)) as calls:
+        yield calls

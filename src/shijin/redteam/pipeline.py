@@ -13,7 +13,7 @@ from shijin.analysis import Results
 from shijin.errors import InputError
 from shijin.files import PathLike, as_path, locked
 from shijin.redteam import closing, team
-from shijin.redteam.calls import ANSWERS, Calls, calling
+from shijin.redteam.calls import Calls, calling
 from shijin.redteam.identity import base_key
 from shijin.redteam.options import Settings, Tuning
 from shijin.redteam.pairing import Paired, make_pairs, read_pairs
@@ -22,6 +22,7 @@ from shijin.redteam.rewriting import disguiser_of, lessons, rewriters_of, tune_r
 from shijin.redteam.roles import Roles, required
 from shijin.redteam.sampling import held_out_posts, make_sample
 from shijin.redteam.stages import MODEL, UNFINISHED, Made, Stage, made_once, write_card, writing_to
+from shijin.store.sidecar import ANSWERS
 
 _EXTRA = ("torch", "transformers", "accelerate", "datasets", "peft", "trl")
 _NEEDS = {

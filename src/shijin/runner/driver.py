@@ -44,6 +44,17 @@ def stopping(budget: Budget) -> Iterator[None]:
         raise
 
 
+@contextmanager
+def _first_error() -> Iterator[None]:
+    try:
+        yield
+    except ExceptionGroup as group:
+        error: BaseException = group
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        raise error from None
+
+
 async def work_through(
     things: Iterable[T], work: Callable[[T], Awaitable[None]], width: int, budget: Budget
 ) -> None:
@@ -55,9 +66,10 @@ async def work_through(
             for thing in chain([first], waiting):
                 await work(thing)
 
-    async with asyncio.TaskGroup() as tasks:
-        for first in list(islice(waiting, width)):
-            tasks.create_task(worker(first))
+    with _first_error():
+        async with asyncio.TaskGroup() as tasks:
+            for first in list(islice(waiting, width)):
+                tasks.create_task(worker(first))
 
 
 def failures(what: str, reasons: Counter[str]) -> list[str]:
@@ -79,12 +91,8 @@ async def _carry_out(
         tally = scheduler.tally
         progress = asyncio.create_task(show_progress(tally)) if tally.total else None
         try:
-            await scheduler.run()
-        except ExceptionGroup as group:
-            error: BaseException = group
-            while isinstance(error, ExceptionGroup):
-                error = error.exceptions[0]
-            raise error from None
+            with _first_error():
+                await scheduler.run()
         finally:
             if progress:
                 progress.cancel()
