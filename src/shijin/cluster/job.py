@@ -1,7 +1,7 @@
 """Map batches of texts through a pool of Ray Data actors, and take the results back in order."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -82,7 +82,7 @@ class Job:
             ray.put(pyarrow.table({"data": pyarrow.array([packed(batch)], "large_binary")}))
             for batch in batches
         ]
-        self._dataset = self._mapped(actors)
+        self._rows = self._rows_of(self._mapped(actors))
 
     def batches(self) -> Iterator[pl.DataFrame]:
         return (unpacked(ray.get(block)["data"][0].as_py()) for block in self._blocks)
@@ -107,8 +107,8 @@ class Job:
             runtime_env={"env_vars": dict.fromkeys(threads, str(cores)) | no_gpu},
         )
 
-    def _rows(self) -> Iterator[dict[str, Any]]:
-        dataset, create = self._dataset, self._dataset._create_executor
+    def _rows_of(self, dataset: Any) -> Generator[dict[str, Any]]:
+        create = dataset._create_executor
 
         def create_and_keep() -> Any:
             self._executors.append(create())
@@ -124,7 +124,7 @@ class Job:
 
     def results(self) -> Iterator[pl.DataFrame]:
         """One for each batch. The workers start when the first is asked for, and are free after the last."""
-        for count, row in enumerate(self._rows(), 1):
+        for count, row in enumerate(self._rows, 1):
             if row["failure"]:
                 raise InputError(row["failure"])
             if count == len(self._blocks):
@@ -134,7 +134,14 @@ class Job:
     def stop(self) -> None:
         """Free the actors, and wake a thread that waits for a result."""
         for executor in self._executors:
-            executor.shutdown(force=True)
+            if ray.is_initialized():
+                executor.shutdown(force=True)
+
+    def close(self) -> None:
+        """Leave nothing for later: any call to Ray after the connection has ended would make a new one."""
+        self.stop()
+        with suppress(ValueError):  # After Ctrl-C, the writer's thread may still be on its way out of it.
+            self._rows.close()
 
 
 @contextmanager
@@ -146,7 +153,5 @@ def submitted(
             job = Job(spec, opener, batches)
         except ray.exceptions.RayError as error:
             raise Incomplete(f"The texts could not be handed to Ray: {last_line(error)}") from None
-        try:
+        with closing(job):
             yield job
-        finally:
-            job.stop()
