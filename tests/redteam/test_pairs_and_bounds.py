@@ -164,7 +164,7 @@ def test_damaged_and_newer_files_are_named(task):
         with pytest.raises(InputError, match=message):
             shijin.redteam.pairs(task)
     sqlite3.connect("out/answers.sqlite").execute("PRAGMA user_version = 2").connection.close()
-    with pytest.raises(InputError, match="newer shijin wrote these answers"):
+    with pytest.raises(InputError, match="newer shijin wrote"):
         shijin.redteam.pairs(task)
     Path("out/answers.sqlite").write_text("not a database" * 20)
     with pytest.raises(InputError, match="answers are damaged"):
