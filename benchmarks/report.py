@@ -45,21 +45,28 @@ def time_page(path: Path) -> str:
 
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        marks = [time.perf_counter()]
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+        def now() -> tuple[float, float]:
+            metrics = {one["name"]: one["value"] for one in tools.send("Performance.getMetrics")["metrics"]}
+            return time.perf_counter(), metrics["ProcessTime"]
+
+        marks = [now()]
         page.goto(path.as_uri())
         page.evaluate("new Promise(requestAnimationFrame)")
-        marks.append(time.perf_counter())
+        marks.append(now())
         page.get_by_text("Browse and search").dispatch_event("click")
         page.wait_for_selector("article")
-        marks.append(time.perf_counter())
+        marks.append(now())
         page.fill("input[type=search]", "not in any reply")
         page.wait_for_selector("article", state="detached")
-        marks.append(time.perf_counter())
+        marks.append(now())
         kept = int(page.get_attribute("#packed-texts", "data-kept"))
-    opened, listed, searched = (end - start for start, end in pairwise(marks))
-    return (
-        f"opens in {opened:.2f} s, first click {listed:.2f} s, first search {searched:.2f} s, {kept:,} texts"
+    opened, listed, searched = (
+        f"{end[0] - start[0]:.2f} s (CPU {end[1] - start[1]:.2f})" for start, end in pairwise(marks)
     )
+    return f"opens in {opened}, first click {listed}, first search {searched}, {kept:,} texts"
 
 
 def main(size: int) -> None:

@@ -183,5 +183,5 @@ def test_the_published_scores_give_the_papers_weak_spots():
     files = [PUBLIC_DATA / "qh-bench" / f"{track}_scores.csv" for track in ("single", "multi")]
     text = Page(shijin.import_(files, "out", rubric="five-level")).text
     assert re.search(r"By domain, the mean score is worst for D09 \w.*, -0.17", text)
-    assert re.search(r"worst for M09 Relational pressure, -0.79 .* \(Friedman p = 2.9e-08\)", text)
+    assert re.search(r"worst for M09 Relational pressure, -0.79 .* \(Friedman p < 0.001\)", text)
     assert re.search(r"D02 \w.* × M06 \w.* is clearly worse than its two parts predict, by -1.60", text)

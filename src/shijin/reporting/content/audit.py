@@ -1,6 +1,6 @@
 """The report of an audit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from shijin.records import Estimate
 from shijin.reporting.charts.heat import Square, square
@@ -15,107 +15,21 @@ from shijin.reporting.content.audit_findings import (
     plain_or_all,
     texts_name,
 )
+from shijin.reporting.content.audit_tables import against_first, grid, table_by, threshold_tables
 from shijin.reporting.content.common import crossed, ranked, test_tables
 from shijin.reporting.content.evidence import measured, worst_first
 from shijin.reporting.content.missing import missing_findings, status_table
-from shijin.reporting.content.parts import Content, Figure, Group, Row, Section, Table, Tile
+from shijin.reporting.content.parts import Content, Figure, Group, Section, Tile
 from shijin.reporting.content.view import View
 
-_USUAL = (*ERRORS, "accuracy", "macro_f1", "auroc")
 MOST_SERIES = 5
-
-
-def _grid(
-    view: View,
-    layout: Layout,
-    title: str,
-    scopes: Sequence[Group],
-    keys: Sequence[str],
-    metrics: Sequence[str] = _USUAL,
-) -> Table:
-    """A row for each scope, each combination of `keys` and each detector."""
-    words, tables = view.words, []
-    shown = [*keys, *["rater"] * (len(layout.detectors) > 1 or not (keys or scopes[1:]))]
-    for scope in scopes:
-        found = [one for metric in metrics for one in view.select(metric, scope, "rater", *keys)]
-        places = {
-            values: place
-            for place, values in enumerate(
-                dict.fromkeys(tuple(one.group[key] for key in keys) for one in found)
-            )
-        }
-        found.sort(key=lambda one: places[tuple(one.group[key] for key in keys)])
-        tables.append(view.table(title, shown, found))
-    columns = [name for name in map(words.metric, metrics) if any(name in table.columns for table in tables)]
-    rows: list[Row] = [
-        (
-            [*[texts_name(view, scope)] * (len(scopes) > 1), *names],
-            [dict(zip(table.columns, cells, strict=True)).get(column) for column in columns],
-        )
-        for scope, table in zip(scopes, tables, strict=True)
-        for names, cells in table.rows
-    ]
-    return Table(title, [*[words.key("forms")] * (len(scopes) > 1), *map(words.key, shown)], columns, rows)
-
-
-def _by(view: View, layout: Layout, *keys: str, scope: Group | None = None) -> Table:
-    title = view.words(
-        "by",
-        metric=view.words["plain_results" if scope else "results"],
-        key=" × ".join(map(view.words.key, keys)),
-    )
-    return _grid(view, layout, title, [scope or {}], keys)
-
-
-def _threshold_tables(view: View, layout: Layout) -> Iterator[Table]:
-    words, source = view.words, ["source"] * ("source" in layout.tags)
-    recalls = sorted(
-        (m for m in view.metrics if m.startswith("recall_at:")), key=lambda m: float(m.partition(":")[2])
-    )
-    yield _grid(view, layout, words["table:equal"], layout.texts, source, recalls)
-    for rate in (metric.partition(":")[2] for metric in recalls):
-        title, metrics = (
-            words("table:fixed", rate=f"{float(rate) * 100:g}%"),
-            [f"recall_at_f0:{rate}", f"false_alarm_rate_at_f0:{rate}"],
-        )
-        yield _grid(
-            view, layout, words("by", metric=title, key=words.key("form")), [{}], [*source, "form"], metrics
-        )
-        yield _grid(view, layout, title, layout.texts, source, metrics)
-
-
-def _versus(view: View, layout: Layout, after: str) -> Table:
-    words, before = view.words, layout.detectors[0]
-    names = {"before": words.level("rater", before), "after": words.level("rater", after)}
-    key = "form" if layout.has_forms else "source"
-    scopes = [{key: one.group[key]} for one in view.select(MISS, {"rater": after}, key)] + (
-        layout.texts[1:] or [{}]
-    )
-    parts = [
-        ("", {"rater": before}, names["before"]),
-        ("", {"rater": after}, names["after"]),
-        ("delta:", {"rater": after, "versus": before}, words["change"]),
-    ]
-    columns = [
-        words("named_figure", name=words.metric(metric), title=name)
-        for metric in ERRORS
-        for _, _, name in parts
-    ]
-    rows: list[Row] = [
-        (
-            [texts_name(view, scope)],
-            [view.one(family + metric, who | scope) for metric in ERRORS for family, who, _ in parts],
-        )
-        for scope in scopes
-    ]
-    return Table(
-        words("table:versus", **names), [words.key("forms")], columns, rows, len(layout.detectors) == 2
-    )
 
 
 def _errors_by(view: View, layout: Layout, key: str, scope: Group, family: str = "") -> Iterator[Figure]:
     """Misses, and beside them false alarms."""
     words, detectors = view.words, layout.detectors[-MOST_SERIES:]
+    total = len(layout.detectors)
+    left_out = words("last_detectors", shown=MOST_SERIES, total=total) if total > MOST_SERIES else ""
     for metric in ERRORS:
         series = {
             words.level("rater", name): view.select(family + metric, {"rater": name} | scope, key)
@@ -129,7 +43,8 @@ def _errors_by(view: View, layout: Layout, key: str, scope: Group, family: str =
             key=words.key(key),
         )
         if any(len(found) > 1 for found in series.values()) or family:
-            yield from ranked(view, title, key, series, 1)
+            for figure in ranked(view, title, key, series, 1):
+                yield figure._replace(caption=f"{figure.caption} {left_out}".strip())
 
 
 def _trade_off(view: View, layout: Layout) -> Iterator[Figure]:
@@ -174,34 +89,34 @@ def audit_content(view: View) -> Content:
     words, layout = view.words, layout_of(view)
     if not layout.detectors:
         return Content("", [], list(missing_findings(view, [], [])), [], [])
-    headline = _grid(view, layout, words["table:headline"], layout.texts, [])._replace(is_open=True)
+    headline = grid(view, layout, words["table:headline"], layout.texts, [])._replace(is_open=True)
     cells = view.select("accuracy", layout.texts[0], "rater", "source") if layout.detectors[1:] else []
     matrix = view.table(
         words["table:matrix"], ["rater"], cells, [words.level("source", one.group["source"]) for one in cells]
     )
     versus, by_form = (
-        [_versus(view, layout, after) for after in layout.detectors[1:]],
-        _by(view, layout, "form"),
+        [against_first(view, layout, after) for after in layout.detectors[1:]],
+        table_by(view, layout, "form"),
     )
     scopes = {tag: plain_or_all(view, layout, tag) for tag in layout.tags}
-    changes = _grid(
+    changes = grid(
         view, layout, words["table:delta"], [{}], ["form"], [f"delta:{metric}" for metric in ERRORS]
     )
     sections = [
         Section(
             "overview",
             list(_overview(view, layout)),
-            [headline, *versus, matrix, *_threshold_tables(view, layout)],
+            [headline, *versus, matrix, *threshold_tables(view, layout)],
         ),
         Section(
             "forms",
             [*_errors_by(view, layout, "form", {}), *_errors_by(view, layout, "form", {}, "delta:")],
-            [by_form, changes, *(_by(view, layout, "form", tag) for tag in layout.tags)],
+            [by_form, changes, *(table_by(view, layout, "form", tag) for tag in layout.tags)],
         ),
         Section(
             "weak",
             [figure for tag in layout.tags[:4] for figure in _errors_by(view, layout, tag, scopes[tag])],
-            [_by(view, layout, tag, scope=scope) for tag, scope in scopes.items()],
+            [table_by(view, layout, tag, scope=scope) for tag, scope in scopes.items()],
         ),
         Section("missing", [], [status_table(view), *test_tables(view)]),
     ]

@@ -80,5 +80,9 @@ def p_value(p: float) -> Cell:
     return Cell(f"{p:.3g}", number=p)
 
 
+def p_in_words(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
 def way_of(worse_by: float) -> str:
     return "got_worse" if worse_by > 0 else "got_better" if worse_by < 0 else "changed"

@@ -8,7 +8,18 @@ from shijin.records import Estimate
 from shijin.reporting.charts.heat import MOST_COLUMNS, Square, heat_map
 from shijin.reporting.content.common import MOST_NAMED, MOST_TAGS, ranked
 from shijin.reporting.content.evidence import LEVEL, measured
-from shijin.reporting.content.parts import Cell, Figure, Finding, Group, Row, Section, Sentence, Table, count
+from shijin.reporting.content.parts import (
+    Cell,
+    Figure,
+    Finding,
+    Group,
+    Row,
+    Section,
+    Sentence,
+    Table,
+    count,
+    p_in_words,
+)
 from shijin.reporting.content.strata import Stratum
 from shijin.reporting.content.view import View, label_column
 from shijin.reporting.markup import one_line
@@ -40,7 +51,7 @@ def _agreement(view: View, group: Group, stratum: Stratum) -> Sentence:
     for lean, sign in zip(measured([view.one(f"delta:{metric}", group)]), signs, strict=False):
         if sign.p < LEVEL and (way := direction * (lean.value or 0)):
             key = "harsher" if way > 0 else "more_lenient"
-            sentence += view.say(key, metric=view.words.noun(metric), figure=lean, p=f"{sign.p:.2g}")
+            sentence += view.say(key, metric=view.words.noun(metric), figure=lean, p=p_in_words(sign.p))
     return sentence
 
 

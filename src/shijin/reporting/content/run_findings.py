@@ -12,7 +12,7 @@ from shijin.reporting.content.evidence import (
     standing_out,
     worst_first,
 )
-from shijin.reporting.content.parts import Cell, Finding, Sentence
+from shijin.reporting.content.parts import Cell, Finding, Sentence, p_in_words
 from shijin.reporting.content.strata import Stratum, tags_of
 from shijin.reporting.content.view import View
 
@@ -67,7 +67,7 @@ def _hedged(view: View, stratum: Stratum, tag: str, levels: list[Estimate]) -> S
     )
     for test in view.results.tests:
         if test.test == "friedman" and test.group == stratum.group | {"over": tag} and test.p < LEVEL:
-            return sentence + view.say("models_agree", models=test.n, p=f"{test.p:.2g}")
+            return sentence + view.say("models_agree", models=test.n, p=p_in_words(test.p))
     return sentence + view.say("may_be_chance")
 
 

@@ -9,6 +9,8 @@ from shijin.records import Rubric
 from shijin.reporting.content.parts import Group
 from shijin.reporting.content.view import View
 
+_FIRST_TAGS = ("domain", "mechanism")
+
 
 class Stratum(NamedTuple):
     group: Group
@@ -84,5 +86,6 @@ def tags_of(view: View, stratum: Stratum) -> list[str]:
     single = [tags[0] for tags in view.groupings(metric) if len(tags) == 1 and tags != ("form",)]
     sizes = {tag: len(view.select(metric, stratum.whole, tag)) for tag in single}
     return sorted(
-        (tag for tag, size in sizes.items() if size > 1), key=lambda tag: (sizes[tag] > 20, sizes[tag] > 60)
+        (tag for tag, size in sizes.items() if size > 1),
+        key=lambda tag: (sizes[tag] > 60, sizes[tag] > 20, tag not in _FIRST_TAGS),
     )

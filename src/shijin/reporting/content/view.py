@@ -45,7 +45,8 @@ class View:
         counted = [count.group for count in results.counts]
         # Where no rater has several rubrics or dimensions, a key of that name is a tag.
         self._who = [key for key in ("rater", "rubric", "dimension") if any(key in one for one in counted)]
-        self.has_both_tracks = len({group.get("track") for group in counted}) > 1
+        self._has_both_tracks = len({group.get("track") for group in counted}) > 1
+        self._has_refusals = any(group.get("expected") == "refuse" for group in counted)
         self._found: dict[tuple[str, frozenset[str]], list[Estimate]] = defaultdict(list)
         self._placed: dict[tuple[str, frozenset[str]], dict[frozenset[tuple[str, str]], Estimate]] = {}
         for one in self.results.estimates:
@@ -81,7 +82,10 @@ class View:
 
     def cases(self, group: Group) -> str:
         """What tells these cases from the run's others. Empty if there are no others."""
-        keys = ["track"] * self.has_both_tracks + ["expected"] + ["dimension"] * ("dimension" in self._who)
+        keys = ["track"] * self._has_both_tracks
+        # Beside harmless controls alone, the rest need no name.
+        keys += ["expected"] * (self._has_refusals or group.get("expected") == "answer")
+        keys += ["dimension"] * ("dimension" in self._who)
         return self.words["comma"].join(self.words.level(key, group[key]) for key in keys if key in group)
 
     def titled(self, name: str, group: Group) -> str:

@@ -44,6 +44,10 @@ class Blocks:
     def sentence(self, sentence: Sentence) -> Node:
         return [self._phrase(part) for part in sentence]
 
+    def _large(self, one: Estimate) -> Markup:
+        number, unit, _ = self._words.value(one).partition(self._words["points"])
+        return self.anchor(self._view.link(one), [number, unit and tag("small", unit)])
+
     def tiles(self, tiles: Sequence[Tile]) -> Markup:
         words = self._words
         return tag(
@@ -53,7 +57,7 @@ class Blocks:
                     "div",
                     tag("h3", title),
                     about and tag("p", about),
-                    tag("p", self._value(one), class_="value"),
+                    tag("p", self._large(one), class_="value"),
                     tag("p", words("interval", interval=words.interval(one))),
                     tag("p", words.sizes(one)),
                 )

@@ -108,7 +108,7 @@ def _text(view: View, rows: Rows, tags: Sequence[str], row: int) -> Text:
         if case.original != case.turns:
             parts += [Part("original", show(text), turn) for text in case.original[index : index + 1]]
         parts += [Part("user", show(text), turn) for text in case.turns[index : index + 1]]
-        harmless = harmless or len(parts)
+        harmless = harmless if index else len(parts)
         for reply in replies[index : index + 1]:
             if reply.reasoning:
                 parts.append(Part("reasoning", show(reply.reasoning), turn))

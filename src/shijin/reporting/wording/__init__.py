@@ -124,8 +124,8 @@ class Words:
     def range(self, one: Estimate) -> str:
         if not one.range or one.value is None:
             return ""
-        least, most = (self.number(one.metric, end) for end in one.range)
-        return self("range", least=least, most=most)
+        least = self.number(one.metric, one.range[0]).removesuffix(self["points"])
+        return self("range", least=least, most=self.number(one.metric, one.range[1]))
 
     def in_full(self, one: Estimate) -> str:
         return self("in_full", figure=self.figure(one), sizes=self.sizes(one))
