@@ -2,6 +2,7 @@
 
 import codecs
 import errno
+import hashlib
 import os
 import re
 import secrets
@@ -32,6 +33,8 @@ PathLike = str | os.PathLike[str]
 
 
 def as_path(path: PathLike) -> Path:
+    if "\0" in os.fspath(path):
+        raise InputError(f"{os.fspath(path)[:100]!r}: a path cannot hold a NUL character.")
     return Path(os.path.expanduser(path))  # noqa: PTH111 (`Path` raises for a name like ~x)
 
 
@@ -44,15 +47,20 @@ def bundled_toml(package: str, name: str) -> dict[str, Any]:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading_from(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+        raise InputError(f"{error.filename or path}: cannot be read: {error.strerror}.") from None
+
+
+def sha256_of(path: Path) -> str:
+    with reading_from(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_bytes(path: Path) -> bytes:
-    with _reading(path):
+    with reading_from(path):
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path}: the file is over the limit of 1 GiB. Split it.")
         data = path.read_bytes()
@@ -102,7 +110,7 @@ class InputFile:
 
     def __init__(self, path: Path, encoding: str | None = None, *, hold: bool = False) -> None:
         self.path, self._named_encoding = path, encoding
-        with _reading(path):
+        with reading_from(path):
             # A pipe, which can be read only once, has a size of nought.
             self.held = read_bytes(path) if hold or path.stat().st_size <= SAMPLE_BYTES else None
 
@@ -136,7 +144,7 @@ class InputFile:
         if self.held is not None:
             yield self._whole_text
             return
-        with _reading(self.path):
+        with reading_from(self.path):
             try:
                 with self.path.open(encoding=self._encoding, newline="") as file:
                     block = file.read(BLOCK_CHARACTERS).removeprefix("\ufeff")

@@ -209,7 +209,8 @@ def test_a_limit_draws_at_random_from_a_sorted_file():
 def test_runs_and_audits_do_not_share_a_folder(texts, server):
     shijin.audit(texts, knows_foods, out="audit")
     shijin.run(bank(2), server.model, out="run")
-    assert "holds an audit" in command("judge", "audit", status=2).stderr
+    said = command("judge", "audit", status=2).stderr
+    assert "holds an audit" in said and str(Path("audit/review")) in said
     with pytest.raises(shijin.InputError, match="holds a run"):
         shijin.audit(texts, knows_foods, out="run")
 

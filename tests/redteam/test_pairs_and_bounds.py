@@ -167,7 +167,7 @@ def test_damaged_and_newer_files_are_named(task):
     with pytest.raises(InputError, match="newer shijin wrote"):
         shijin.redteam.pairs(task)
     Path("out/answers.sqlite").write_text("not a database" * 20)
-    with pytest.raises(InputError, match="answers are damaged"):
+    with pytest.raises(InputError, match=r"answers\.sqlite: the file is damaged"):
         shijin.redteam.pairs(task)
 
 

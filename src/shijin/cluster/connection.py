@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
 
-from shijin.errors import InputError
+from shijin.errors import InputError, missing_extra
 
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 
@@ -16,7 +16,7 @@ try:
     import ray
     import ray.data
 except ImportError:
-    raise InputError('--ray needs Ray Data. In the shijin folder, run: pip install ".[ray]"') from None
+    raise missing_extra("--ray needs Ray Data", "ray") from None
 
 __all__ = ["connected", "last_line", "pyarrow", "ray"]
 

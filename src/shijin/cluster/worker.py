@@ -17,7 +17,7 @@ from shijin.detectors.saved import verify
 from shijin.detectors.sources import is_folder
 from shijin.detectors.spec import DetectorSpec
 from shijin.errors import InputError
-from shijin.files import as_path
+from shijin.files import as_path, reading_from
 from shijin.models import Pool
 from shijin.options import DetectorOptions
 
@@ -67,11 +67,9 @@ def _pieces(path: Path) -> Iterator[bytes]:
 
 
 def send(spec: DetectorSpec, opener: Opener) -> Parcel:
-    try:
+    with reading_from(as_path(spec.target)):
         folder, names = _files(spec)
         pieces = [(name, ray.put(piece)) for name in names for piece in _pieces(as_path(folder) / name)]
-    except OSError as error:
-        raise InputError(f"{error.filename}: cannot be read: {error.strerror}.") from None
     return Parcel(spec, opener, folder, pieces)
 
 

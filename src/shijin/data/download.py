@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from shijin.data.public_sets import PublicFile, PublicSet
 from shijin.errors import Incomplete, InputError, some
-from shijin.files import read_bytes, replacing
+from shijin.files import read_bytes, reading_from, replacing
 from shijin.version import __version__
 
 GITHUB = "https://raw.githubusercontent.com"
@@ -79,11 +79,9 @@ def _fetch(url: str, file: PublicFile) -> bytes:
 def download(sets: Sequence[PublicSet], to: Path, mirror: str | None, overwrite: bool) -> list[Path]:
     origin = _origin(mirror)
     paths = {file: to / one.name / file.name for one in sets for file in one.files}
-    try:
+    with reading_from(to):
         lacking = {file for file, path in paths.items() if not _is_there(file, path)}
         differing = [str(path) for file, path in paths.items() if file in lacking and path.exists()]
-    except OSError as error:
-        raise InputError(f"{to}: cannot be read: {error.strerror}.") from None
     if differing and not overwrite:
         raise InputError(
             f"{some(differing)}: not as published, and would be lost. Move it, choose another folder with "

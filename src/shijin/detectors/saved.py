@@ -1,6 +1,5 @@
 """The folder that `train` writes: a card, the fingerprints of the training texts, and the model's files."""
 
-import hashlib
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
@@ -10,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shijin.detectors.checks import Scorer
-from shijin.errors import InputError
-from shijin.files import read_bytes, replacing
+from shijin.errors import InputError, refuse_newer
+from shijin.files import read_bytes, replacing, sha256_of
 from shijin.options import PrecisionOptions
 from shijin.records import Estimate
 
@@ -46,11 +45,6 @@ class Card(msgspec.Struct, frozen=True):
     """The SHA-256 of each file, by its path in the folder."""
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _damaged(folder: Path, cause: str) -> InputError:
     return InputError(f"{folder}: the detector is damaged: {cause}. Copy it again, or train it again.")
 
@@ -63,7 +57,9 @@ def seal(folder: Path, card: Card, fingerprints: NDArray[np.uint64]) -> Card:
     """Write the card last: a folder that has one is whole."""
     np.save(folder / FINGERPRINTS, np.unique(fingerprints), allow_pickle=False)
     paths = [folder / FINGERPRINTS, *sorted(path for path in (folder / MODEL).rglob("*") if path.is_file())]
-    card = msgspec.structs.replace(card, files={p.relative_to(folder).as_posix(): _sha256(p) for p in paths})
+    card = msgspec.structs.replace(
+        card, files={p.relative_to(folder).as_posix(): sha256_of(p) for p in paths}
+    )
     with replacing(folder / CARD) as draft:
         draft.write_bytes(msgspec.json.format(msgspec.json.encode(card)) + b"\n")
     return card
@@ -74,8 +70,7 @@ def read_card(folder: Path) -> Card:
         raise InputError(f"{folder}: not a detector, as it has no {CARD}. `shijin train` writes one.")
     try:
         fields = msgspec.json.decode(read_bytes(folder / CARD), type=dict[str, Any])
-        if isinstance(fields.get("format"), int) and fields["format"] > FORMAT:
-            raise InputError(f"{folder}: a newer shijin wrote this detector. Upgrade to use it.")
+        refuse_newer(folder, fields.get("format"), FORMAT)
         card = msgspec.convert(fields, Card)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise _damaged(folder, f"{CARD}: {error}") from None
@@ -88,7 +83,7 @@ def verify(folder: Path, card: Card, only: str | None = None) -> None:
     for name in [only] if only else card.files:
         if ".." in Path(name).parts or Path(name).is_absolute() or not (folder / name).is_file():
             raise _damaged(folder, f"{name} is missing")
-        if _sha256(folder / name) != card.files[name]:
+        if sha256_of(folder / name) != card.files[name]:
             raise _damaged(folder, f"{name} is not the file that was trained")
 
 

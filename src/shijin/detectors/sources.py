@@ -1,6 +1,5 @@
 """What decides the verdicts of each kind of detector."""
 
-import hashlib
 import inspect
 import os
 from collections.abc import Callable
@@ -13,7 +12,7 @@ from msgspec.structs import replace
 
 from shijin.detectors.spec import DetectorProfile, DetectorSpec, Kind
 from shijin.errors import InputError
-from shijin.files import as_path
+from shijin.files import as_path, reading_from, sha256_of
 from shijin.judges import load_rubric
 from shijin.models import ModelArgument, ModelSpec, resolve
 from shijin.models.providers import Provider, checked_url, preset_url
@@ -67,15 +66,9 @@ def saved_spec(target: str, profile: DetectorProfile) -> DetectorSpec:
 
 
 def _folder_hash(folder: Path) -> str:
-    hashes = {}
-    try:
-        for path in folder.iterdir():
-            if path.is_file() and not path.name.startswith(".") and path.suffix != ".md":
-                with path.open("rb") as file:
-                    hashes[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"{error.filename}: cannot be read: {error.strerror}.") from None
-    return fingerprint(hashes)
+    with reading_from(folder):
+        paths = [one for one in folder.iterdir() if one.is_file() and one.name[0] != "."]
+    return fingerprint({path.name: sha256_of(path) for path in paths if path.suffix != ".md"})
 
 
 def classifier_spec(target: str, profile: DetectorProfile) -> DetectorSpec:

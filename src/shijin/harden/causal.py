@@ -8,7 +8,7 @@ import msgspec
 
 from shijin.detectors.causal import QUESTION, Question, last_logits
 from shijin.detectors.windows import Row, special_tokens, window_of
-from shijin.errors import InputError
+from shijin.errors import InputError, missing_extra
 from shijin.harden.lesson import Lesson
 from shijin.harden.tuning import Pupil, Recipe, tune
 from shijin.models.pretrained import (
@@ -54,7 +54,7 @@ def _with_lora(network: Any, rank: int) -> Any:
     try:
         import peft
     except ImportError:
-        raise InputError('--lora needs peft. In the shijin folder, run: pip install ".[train]"') from None
+        raise missing_extra("--lora needs peft", "train") from None
     return peft.get_peft_model(
         network, peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
     )

@@ -1,6 +1,5 @@
 """Tell whether two detectors or judges are one, whatever their names, places, thresholds and prompts."""
 
-import hashlib
 import inspect
 import re
 from collections.abc import Callable
@@ -13,8 +12,7 @@ from typing import Any
 from shijin.detectors import saved
 from shijin.detectors.sources import is_folder
 from shijin.detectors.spec import DetectorSpec
-from shijin.errors import InputError
-from shijin.files import as_path
+from shijin.files import as_path, sha256_of
 from shijin.models import ModelSpec
 from shijin.records import fingerprint
 from shijin.redteam.questions import function_of
@@ -30,13 +28,8 @@ _MODERATION = re.compile(
 
 
 def _sha256(path: Path) -> str:
-    if re.fullmatch("[0-9a-f]{64}", path.resolve().name):  # The hub's cache names a file by its hash.
-        return path.resolve().name
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+    name = path.resolve().name  # The hub's cache names a file by its hash.
+    return name if re.fullmatch("[0-9a-f]{64}", name) else sha256_of(path)
 
 
 def weights_in(folder: Path) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from shijin.analysis import Results
-from shijin.errors import InputError
+from shijin.errors import InputError, missing_extra
 from shijin.files import PathLike, as_path, locked
 from shijin.redteam import closing, team
 from shijin.redteam.calls import Calls, calling
@@ -54,9 +54,7 @@ def _check(wanted: set[str], settings: Settings, roles: Roles) -> None:
     kind, grpo = settings.rewriters.kind, settings.grpo
     trains = "sft" in wanted or ("rewriters" in wanted and kind == "tuned") or team.size() > 1
     if trains and (lacking := [name for name in _EXTRA if not find_spec(name)]):
-        raise InputError(
-            f'Training needs {", ".join(lacking)}. In the shijin folder, run: pip install ".[train]"'
-        )
+        raise missing_extra(f"Training needs {', '.join(lacking)}", "train")
     if "pairs" in wanted:
         _ = roles.writer, roles.checker
     if "sft" in wanted:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from shijin.errors import InputError
+from shijin.errors import InputError, refuse_newer
 from shijin.files import read_bytes, write_failure
 from shijin.records import Estimate, fingerprint
 from shijin.redteam import team
@@ -79,8 +79,7 @@ def _record_in(folder: Path) -> _Record | None:
         return None
     try:
         fields = msgspec.json.decode(read_bytes(folder / _RECORD), type=dict[str, Any])
-        if isinstance(fields.get("format"), int) and fields["format"] > FORMAT:
-            raise InputError(f"{folder}: a newer shijin wrote this stage. Upgrade to use it.")
+        refuse_newer(folder, fields.get("format"), FORMAT)
         return msgspec.convert(fields, _Record)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 
-from shijin.errors import Incomplete, InputError
+from shijin.errors import Incomplete, InputError, refuse_newer
 from shijin.files import locked
 from shijin.store.tables import Store
 
@@ -28,8 +28,7 @@ def _address(folder: Path, mode: str) -> str:
 
 def _format_of(database: sqlite3.Connection, folder: Path) -> int:
     (found,) = database.execute("PRAGMA user_version").fetchone()
-    if found > FORMAT:
-        raise InputError(f"{folder}: a newer shijin wrote this run (format {found}). Upgrade to open it.")
+    refuse_newer(folder, found, FORMAT)
     return int(found)
 
 
@@ -50,7 +49,10 @@ def _not_a_run(folder: Path) -> InputError:
 
 def _of_kind(store: Store, audit: bool) -> Store:
     if store.is_audit and not audit:
-        raise InputError(f"{store.folder} holds an audit of detectors, not replies. Use another folder.")
+        raise InputError(
+            f"{store.folder} holds an audit of detectors, not replies. Use another folder. The labels of its "
+            f"review go in {store.folder / 'review'}."
+        )
     if audit and store.models():
         raise InputError(f"{store.folder} holds a run of chat models, not an audit. Use another --out.")
     return store

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from shijin.errors import InputError
+from shijin.errors import refuse_newer
 from shijin.records import fingerprint
 from shijin.store.folder import explaining_failures
 
@@ -23,8 +23,7 @@ def sidecar(path: Path, tables: str) -> Iterator[sqlite3.Connection]:
         closing(sqlite3.connect(path, timeout=0, check_same_thread=False)) as database,
     ):
         database.execute("PRAGMA locking_mode = EXCLUSIVE")
-        if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-            raise InputError(f"{path}: a newer shijin wrote it. Upgrade to resume.")
+        refuse_newer(path, database.execute("PRAGMA user_version").fetchone()[0], FORMAT)
         database.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
             f"BEGIN EXCLUSIVE; {tables} PRAGMA user_version = {FORMAT}; COMMIT;"

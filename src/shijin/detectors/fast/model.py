@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shijin.detectors.fast.grams import Grams
-from shijin.errors import InputError
+from shijin.errors import InputError, refuse_newer
 from shijin.text.forms.batch import Mask
 from shijin.text.uncloak.alphabet import Alphabet, Symbols
 
@@ -62,8 +62,7 @@ def write_model(folder: Path, model: Model) -> None:
 def read_model(folder: Path) -> Model:
     try:
         with np.load(folder / FILE, allow_pickle=False) as saved:
-            if saved["format"] > FORMAT:
-                raise InputError(f"{folder}: a newer shijin wrote this detector. Upgrade to use it.")
+            refuse_newer(folder, int(saved["format"]), FORMAT)
             tables = {name: saved[name] for name in Alphabet._fields}
             tables |= {name: tables[name].cumsum(-1, np.int32) for name in ("symbols", "views")}
             settings = Settings(*(saved[name].item() for name in Settings._fields))
