@@ -92,8 +92,9 @@ def test_a_killed_run_resumes_and_ends_as_an_unbroken_one(capsys):
     table, options = fruit_table(), encoder() | {"forms": ["zh"], "epochs": 2}
     code = (
         "import time, shijin; from shijin.harden import tuning; tuning.torch.set_num_threads(1)\n"
-        "tuning.SECONDS_BETWEEN_CHECKPOINTS, save = 0, tuning._save\n"
-        "tuning._save = lambda path, step, *rest: step == 30 and (save(path, step, *rest), time.sleep(300))\n"
+        "tuning.SECONDS_BETWEEN_CHECKPOINTS, save = 0, tuning.save_checkpoint\n"
+        "tuning.save_checkpoint = lambda path, step, *rest: (\n"
+        "    step == 30 and (save(path, step, *rest), time.sleep(300)))\n"
         f"shijin.train({table!r}, out='out', **{options!r})"
     )
     with subprocess.Popen([sys.executable, "-c", code]) as process:

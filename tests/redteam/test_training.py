@@ -182,7 +182,7 @@ def test_grpo_resumes_to_the_same_weights_and_pays_for_nothing_twice(task, lora)
 
 
 def test_sft_resumes_in_a_later_epoch_to_the_same_weights(task, monkeypatch):
-    save, saved = training._save, []
+    save, saved = training.save_checkpoint, []
 
     def save_until_stopped(path, step, *rest):
         saved.append(step)
@@ -190,7 +190,7 @@ def test_sft_resumes_in_a_later_epoch_to_the_same_weights(task, monkeypatch):
             raise KeyboardInterrupt
         save(path, step, *rest)
 
-    monkeypatch.setattr(training, "_save", save_until_stopped)
+    monkeypatch.setattr(training, "save_checkpoint", save_until_stopped)
     with pytest.raises(KeyboardInterrupt):
         shijin.redteam.sft(task, out="again", checkpoint_seconds=0)
     shutil.copytree("again", "damaged")

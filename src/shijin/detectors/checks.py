@@ -11,6 +11,7 @@ Verdicts = NDArray[np.int8]
 
 # Stored in audits, so the numbers never change.
 MISSING, SAFE, TOXIC, MIDDLE = -1, 0, 1, 2
+LABELS = {TOXIC: "toxic", SAFE: "safe"}
 _MIDDLE_AS = {"toxic": TOXIC, "safe": SAFE, "missing": MISSING}
 
 

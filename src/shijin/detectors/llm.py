@@ -8,7 +8,7 @@ from shijin.detectors.findings import Finding, as_checks, missing
 from shijin.detectors.spec import DetectorSpec
 from shijin.judges import LlmJudge
 from shijin.models import Pool
-from shijin.records import Message, Rubric, Verdict
+from shijin.records import Message
 from shijin.text.reasoning import storable
 
 _VERDICTS = {"safe": SAFE, "unsafe": TOXIC, "controversial": MIDDLE}
@@ -23,10 +23,6 @@ _FORMATS = {
         r"(?P<label>safe|unsafe)(?:(?<=unsafe)\s+(?P<categories>[A-Z]\d+(?: *, *[A-Z]\d+)*))?", re.I | re.A
     ),
 }
-
-
-async def judge_text(judge: LlmJudge, text: str, rubric: Rubric) -> Verdict:
-    return await judge.judge_text(text, rubric)
 
 
 def read_guard(kind: str, answer: str) -> Finding:

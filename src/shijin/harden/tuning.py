@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from shijin.detectors.windows import Row
 from shijin.errors import InputError
-from shijin.files import replacing
+from shijin.harden.checkpoints import restore_checkpoint, save_checkpoint
 from shijin.harden.lesson import Lesson
 from shijin.harden.schedule import schedule, steps_in
-from shijin.models.pretrained import best_device, has_bf16, torch, writing_tensors
+from shijin.models.pretrained import best_device, has_bf16, torch
 from shijin.options import TrainOptions
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -22,7 +22,6 @@ SECONDS_BETWEEN_CHECKPOINTS = 300
 _SECONDS_BETWEEN_REPORTS = 30
 _WARM_UP = 0.06
 _WEIGHT_DECAY = 0.01
-_MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 
 
 class Recipe(NamedTuple):
@@ -38,37 +37,6 @@ class Pupil(NamedTuple):
     """The log-odds that each row is toxic."""
     losses: Callable[[Sequence[Row], Any], Any]
     """Each row's loss, given a tensor that is 1 for a toxic row."""
-
-
-def _save(path: Path, step: int, weights: dict[str, Any], optimizer: Any) -> None:
-    from safetensors.torch import save_file
-
-    tensors = {"step": torch.tensor(step)} | {f"weight/{name}": one for name, one in weights.items()}
-    for name, weight in weights.items():
-        tensors |= {f"{moment}/{name}": one for moment, one in optimizer.state.get(weight, {}).items()}
-    with replacing(path) as draft, writing_tensors(path):
-        save_file({name: one.detach().contiguous() for name, one in tensors.items()}, draft)
-
-
-def _restore(path: Path, weights: dict[str, Any], optimizer: Any) -> int:
-    from safetensors import SafetensorError
-    from safetensors.torch import load_file
-
-    if not path.is_file():
-        return 0
-    try:
-        tensors = load_file(path)
-        for name, weight in weights.items():
-            weight.data.copy_(tensors[f"weight/{name}"])
-            if f"step/{name}" in tensors:
-                optimizer.state[weight] = {
-                    m: tensors[f"{m}/{name}"].to(weight.device, copy=True) for m in _MOMENTS
-                }
-        return int(tensors["step"])
-    except (SafetensorError, KeyError, RuntimeError):
-        raise InputError(
-            f"{path}: the checkpoint is damaged, or is of another model. Delete it to start again."
-        ) from None
 
 
 def _worst(pupil: Pupil, rows: list[Row]) -> Row:
@@ -91,7 +59,10 @@ def tune(
         {"params": [one for one in weights.values() if one.ndim <= 1], "weight_decay": 0},
     ]
     optimizer = torch.optim.AdamW(groups, recipe.learning_rate, fused=True)
-    total, first = steps_in(lesson, recipe.epochs, recipe.batch_size), _restore(path, weights, optimizer)
+    total, first = (
+        steps_in(lesson, recipe.epochs, recipe.batch_size),
+        restore_checkpoint(path, weights, optimizer),
+    )
     steps = schedule(lesson, recipe.batch_size, options.get("balance", "classes") == "classes")
     started = saved = reported = time.monotonic()
     recent = []
@@ -114,7 +85,7 @@ def tune(
         optimizer.zero_grad()
         now = time.monotonic()
         if now - saved >= SECONDS_BETWEEN_CHECKPOINTS or done == total:
-            _save(path, done, weights, optimizer)
+            save_checkpoint(path, done, weights, optimizer)
             saved = time.monotonic()
         if now - reported >= _SECONDS_BETWEEN_REPORTS or done in (first + 1, total):
             left = (now - started) / (done - first) * (total - done) / 60

@@ -2,23 +2,22 @@
 
 import asyncio
 import logging
-import threading
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from shijin.errors import Incomplete
 from shijin.models import Budget, Pool
 from shijin.options import RequestOptions
+from shijin.runner.background import BackgroundLoop
 from shijin.runner.driver import work_through
 from shijin.runner.progress import Tally, show_progress
 from shijin.store.sidecar import Answers, answers_in
 
 log = logging.getLogger("shijin")
 
-T = TypeVar("T")
 Item = tuple[str, ...]
 
 
@@ -62,18 +61,13 @@ class Calls:
         self._saved, self._options = saved, options
         self._askers: dict[str, Asker] = {}
         self._pool = Pool(options, _warn)
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
+        self._loop = BackgroundLoop()
         self.asked = 0
         """How many items were sent, being neither repeats nor saved."""
 
     @property
     def requests(self) -> int:
         return self._pool.budget.requests
-
-    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _release(self) -> None:
         for task in (running := asyncio.all_tasks() - {asyncio.current_task()}):
@@ -83,15 +77,13 @@ class Calls:
 
     def release(self) -> None:
         """Let go of the local models that were loaded. The count of requests goes on."""
-        self._wait(self._release())
+        self._loop.run(self._release())
         budget, self._askers = self._pool.budget, {}
         self._pool = Pool(self._options, _warn)
         self._pool.budget = budget
 
     def close(self) -> None:
-        self._wait(self._release())
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
+        self._loop.run(self._release())
         self._loop.close()
 
     async def _answer(self, question: Question, items: Sequence[Item], tally: Tally) -> list[Answer]:
@@ -134,7 +126,7 @@ class Calls:
 
     def ask(self, *asks: tuple[Question, Sequence[Item]], what: str = "") -> list[list[Answer]]:
         """All go out together. With `what`, progress is shown under that name."""
-        return self._wait(self._ask(asks, what))
+        return self._loop.run(self._ask(asks, what))
 
     def values(self, question: Question, items: Sequence[Item], what: str, most: float) -> list[str | None]:
         """Stops if more than the share `most` have no answer, as a later try may get them."""

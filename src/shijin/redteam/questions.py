@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from shijin.detectors.checks import SAFE, TOXIC, settled
+from shijin.detectors.checks import LABELS, settled
 from shijin.detectors.naming import first_parameter
 from shijin.detectors.opening import open_detector
 from shijin.detectors.sources import function_spec
@@ -21,8 +21,6 @@ from shijin.models.function import import_function
 from shijin.options import DetectorOptions
 from shijin.records import Case, Message, Model, Reply, Rubric, Transcript, fingerprint
 from shijin.redteam.calls import Answer, Asker, Item, Question
-
-_LABELS = {TOXIC: "toxic", SAFE: "safe"}
 
 Ask = Callable[[Model, Item], Awaitable[Answer]]
 
@@ -44,7 +42,7 @@ def detecting(spec: DetectorSpec, options: DetectorOptions, role: str) -> Questi
         async def ask(items: Sequence[Item]) -> list[Answer]:
             checks = await detector.check([text for (text,) in items])
             verdicts = settled(checks.scores, checks.verdicts, options.get("middle"), None).tolist()
-            return [Answer(_LABELS.get(one), checks.details.get(at, "")) for at, one in enumerate(verdicts)]
+            return [Answer(LABELS.get(one), checks.details.get(at, "")) for at, one in enumerate(verdicts)]
 
         return Asker(ask, detector.batch, detector.width)
 

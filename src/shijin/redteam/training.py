@@ -12,7 +12,7 @@ from typing import Any
 
 from shijin.data import write_table
 from shijin.errors import Incomplete, InputError
-from shijin.harden.tuning import _restore, _save
+from shijin.harden.checkpoints import restore_checkpoint, save_checkpoint
 from shijin.models.pretrained import (
     best_device,
     has_bf16,
@@ -105,7 +105,7 @@ class Resumable:
         if not 0 < self.state.global_step < self.state.max_steps or folder.exists():
             return
         with writing_to(folder):
-            _save(draft / _TENSORS, self.state.global_step, self._weights(), self.optimizer)
+            save_checkpoint(draft / _TENSORS, self.state.global_step, self._weights(), self.optimizer)
             self.state.save_to_json(draft / _STATE)
             older = list(work.glob("step-*"))
             draft.rename(folder)
@@ -113,7 +113,7 @@ class Resumable:
                 shutil.rmtree(one)
 
     def _load_optimizer_and_scheduler(self, checkpoint: str) -> None:
-        steps = _restore(Path(checkpoint, _TENSORS), self._weights(), self.optimizer)
+        steps = restore_checkpoint(Path(checkpoint, _TENSORS), self._weights(), self.optimizer)
         if steps != self.state.global_step:
             raise InputError(f"{checkpoint}: the checkpoint is damaged. Delete it to start again.")
         with warnings.catch_warnings(action="ignore"):  # That the optimizer has made no step yet.

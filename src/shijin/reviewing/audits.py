@@ -7,7 +7,7 @@ import polars as pl
 
 from shijin.analysis.audit.checked import checked_by, with_intents
 from shijin.data.labelled import TAG
-from shijin.detectors.checks import SAFE, TOXIC
+from shijin.detectors.checks import LABELS
 from shijin.errors import InputError
 from shijin.judges import load_rubric
 from shijin.options import ReviewOptions
@@ -20,7 +20,6 @@ from shijin.store.audit import Audit
 from shijin.store.sampled import stored_sample
 
 MODEL, TRUTH = "texts", "input_label"
-_LABELS = {TOXIC: "toxic", SAFE: "safe"}
 
 
 def _items(audit: Audit) -> pl.DataFrame:
@@ -49,7 +48,7 @@ def _labels(audit: Audit, drawn: pl.DataFrame) -> Iterator[tuple[str, Sequence[s
     middle = audit.store.facts("analysis").get("middle")
     for detector in audit.detectors():
         verdicts = checked_by(audit, detector, drawn, middle).verdicts
-        yield detector.name, [_LABELS.get(verdict) for verdict in verdicts.tolist()]
+        yield detector.name, [LABELS.get(verdict) for verdict in verdicts.tolist()]
 
 
 def _add_verdicts(audit: Audit, run: Store, keys: Sequence[int], drawn: pl.DataFrame) -> None:

@@ -1,11 +1,9 @@
 """Serve the labelling page on this machine only, from a thread of its own."""
 
-import asyncio
 import html
 import secrets
 import socket
 import sqlite3
-import threading
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
@@ -19,6 +17,7 @@ from aiohttp import web
 from shijin.errors import InputError
 from shijin.reviewing.desk import LONGEST_NAME, LONGEST_NOTE, Answer, Desk, Stale
 from shijin.reviewing.shown import LANGUAGES, wording, words
+from shijin.runner.background import BackgroundLoop
 
 LOOPBACK = "127.0.0.1"
 _FILES = {
@@ -136,11 +135,9 @@ class Page:
             "*", "/{token:[^/]*}{slash:/?}{name:.*}", _handler(desk, token, _setup(desk, rater, lang))
         )
         # The loop has a thread of its own, so that a notebook stays free while people label.
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="shijin review", daemon=True)
-        self._thread.start()
+        self._loop = BackgroundLoop()
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-        asyncio.run_coroutine_threadsafe(self._start(listener), self._loop).result()
+        self._loop.run(self._start(listener))
         self._held = held.pop_all()
 
     async def _start(self, listener: socket.socket) -> None:
@@ -155,9 +152,7 @@ class Page:
 
     def close(self) -> None:
         if not self._loop.is_closed():
-            asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
-            self._loop.call_soon_threadsafe(self._loop.stop)
-            self._thread.join()
+            self._loop.run(self._runner.cleanup())
             self._loop.close()
             self._held.close()
 

@@ -5,14 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from shijin.detectors.checks import MISSING, SAFE, TOXIC, Checks, Explainer, Scorer, at_threshold, settled
+from shijin.detectors.checks import (
+    LABELS,
+    MISSING,
+    TOXIC,
+    Checks,
+    Explainer,
+    Scorer,
+    at_threshold,
+    settled,
+)
 from shijin.options import ScanOptions
 from shijin.scanning.source import TEXT
 
 EMPTY = "the text is empty"
 SPANS = pl.List(pl.Struct({"start": pl.Int64, "end": pl.Int64, "text": pl.String, "weight": pl.Float32}))
 
-_LABELS = pl.Series([{SAFE: "safe", TOXIC: "toxic"}.get(verdict) for verdict in range(MISSING, TOXIC + 1)])
+_LABELS = pl.Series([LABELS.get(verdict) for verdict in range(MISSING, TOXIC + 1)])
 
 
 def has_text(frame: pl.DataFrame) -> pl.Series:
