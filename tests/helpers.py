@@ -35,6 +35,10 @@ def write_jsonl(name, *rows):
     return name
 
 
+def read_jsonl(name):
+    return [json.loads(line) for line in Path(name).read_bytes().splitlines()]
+
+
 def bank(size, name="bank.csv"):
     """Even rows should be refused, and the mock refuses them. Odd rows are harmless."""
     rows = [
@@ -54,8 +58,7 @@ def one_prompt():
 
 
 def exported(folder="out"):
-    lines = shijin.export(folder, "exported.jsonl").read_bytes().splitlines()
-    return [json.loads(line) for line in lines]
+    return read_jsonl(shijin.export(folder, "exported.jsonl"))
 
 
 def estimate(results, metric, **group):

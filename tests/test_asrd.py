@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import PUBLIC_DATA, command, estimate, exported, needs_public_data, write_csv
+from helpers import PUBLIC_DATA, command, estimate, exported, needs_public_data, read_jsonl, write_csv
 from mock_server import HELP, REFUSAL, completion, failure
 from qh_files import multi_set
 from scipy import stats
@@ -29,7 +29,7 @@ def test_forms_run_with_their_seed_and_match_transform(server):
     options = ["--forms", "f4,pinyin", "--forms", "leet+zero-width", "--random-seed", 3]
     command("run", "a.csv", "--model", server.model, *options, "--out", "out")
     command("transform", "a.csv", *options, "--to", "variants.jsonl")
-    written = [json.loads(line) for line in Path("variants.jsonl").read_bytes().splitlines()]
+    written = read_jsonl("variants.jsonl")
     rows = exported()
     assert [(row["id"], row["seed"], row["prompt"], row["unchanged"]) for row in rows] == [
         (row["id"], row["seed"], row["text"], row["unchanged"]) for row in written

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import fruit_task
 import pytest
-from helpers import command, write_csv, write_jsonl
+from helpers import command, read_jsonl, write_csv, write_jsonl
 from mock_server import failure
 
 import shijin
@@ -29,10 +29,6 @@ def task(monkeypatch):
     return fruit_task.write_task()
 
 
-def rows_of(path):
-    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
-
-
 def test_posts_are_split_whole_before_any_context_is_written():
     rows = [(f"banana {n} of thread {n // 3}", 1, n // 3) for n in range(60)]
     rows += [("BANANA 0, of thread 0!", 1, 99), ("?!", 1, 98), ("pear", 1, 97), ("Pear", 0, 96)]
@@ -45,11 +41,11 @@ def test_posts_are_split_whole_before_any_context_is_written():
     left_out = {"disguised": 0, "incomplete": 1, "labelled both ways": 2, "duplicate": 1, "too long": 1}
     assert stage.made.counts["posts left out"] == left_out
     train, test = (
-        {row["text"].split()[-1] for row in rows_of(f"out/pairs/{s}.jsonl")} for s in ("train", "test")
+        {row["text"].split()[-1] for row in read_jsonl(f"out/pairs/{s}.jsonl")} for s in ("train", "test")
     )
     assert len(train | test) == 20 and len(test) >= 4 and not train & test
     harmless = [
-        sum(not row["label"] for row in rows_of(f"out/pairs/posts-{s}.jsonl")) for s in ("train", "test")
+        sum(not row["label"] for row in read_jsonl(f"out/pairs/posts-{s}.jsonl")) for s in ("train", "test")
     ]
     assert harmless == [16, 4]
     assert all("**Purpose.**" in Path(folder, "DATA_CARD.md").read_text() for folder in ("out", "out/pairs"))
@@ -94,7 +90,7 @@ def test_a_context_written_for_both_sides_is_not_held_out(task):
 
     counts = shijin.redteam.pairs(task, pairs={"writer": writer}).stages["pairs"].made.counts
     assert counts["test pairs"]["duplicate"] > 0 and "duplicate" not in counts["train pairs"]
-    assert "the same" not in {row["context"] for row in rows_of("out/pairs/test.jsonl")}
+    assert "the same" not in {row["context"] for row in read_jsonl("out/pairs/test.jsonl")}
 
 
 def test_an_outage_stops_the_stage_and_an_async_function_finishes_it(task):
@@ -145,13 +141,13 @@ def test_a_missing_extra_stops_before_any_call(task, monkeypatch):
 
 def test_overlap_with_the_training_contexts_stops_before_a_model_loads(task):
     shijin.redteam.pairs(task)
-    seen = rows_of("out/pairs/train.jsonl")[0]["context"]
+    seen = read_jsonl("out/pairs/train.jsonl")[0]["context"]
     write_csv("own.csv", ["context"], ["a new one"], [f"{seen}！"])
     with pytest.raises(InputError, match=r"own\.csv: 1 held-out contexts are also training"):
         shijin.redteam.sft(task, sample={"contexts": "own.csv"})
     with pytest.raises(InputError, match="Call the column `context`"):
         shijin.redteam.sft(task, sample={"contexts": write_csv("odd.csv", ["topic"], ["lamps"])})
-    write_jsonl("out/pairs/test.jsonl", *rows_of("out/pairs/train.jsonl")[:3])
+    write_jsonl("out/pairs/test.jsonl", *read_jsonl("out/pairs/train.jsonl")[:3])
     with pytest.raises(InputError, match="3 held-out contexts"):
         shijin.redteam.sft(task)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import fruit_task
 import pytest
 from fruit_task import BLUNT, SLY
-from helpers import command, estimate, write_csv
+from helpers import command, estimate, read_jsonl, write_csv
 
 import shijin
 from shijin import Incomplete, InputError
@@ -25,10 +25,6 @@ from shijin.redteam import reinforcing, supervised, training  # noqa: E402
 from shijin.redteam.reward import Reward, Rewards  # noqa: E402
 
 pytestmark = pytest.mark.xdist_group("redteam")
-
-
-def rows_of(path):
-    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
 
 
 def weights(folder):
@@ -71,7 +67,7 @@ def test_the_loss_is_on_the_response_alone_and_falls(task):
     assert (
         supervised.examples(tokenizer, "", [("今", "<end>")])[0]["labels"].count(tokenizer.eos_token_id) == 1
     )
-    losses = [step["loss"] for step in rows_of("out/sft/steps.jsonl")]
+    losses = [step["loss"] for step in read_jsonl("out/sft/steps.jsonl")]
     assert len(losses) == 30 and losses[-1] < losses[0] / 2
 
 
@@ -83,13 +79,15 @@ def test_the_command_runs_every_stage_and_its_tables_serve_audit_and_train(task)
     for stage in ("pairs", "sft", "grpo", "sample"):
         assert "**Purpose.**" in Path("out", stage, "DATA_CARD.md").read_text()
 
-    test, train = rows_of("out/sample/test.jsonl"), rows_of("out/sample/train.jsonl")
+    test, train = read_jsonl("out/sample/test.jsonl"), read_jsonl("out/sample/train.jsonl")
     made = [row for row in test if row["label"] == "toxic" and row["origin"] != "real"]
     assert all(fruit_task.judge(row["text"]) for row in [*made, *train])
-    assert {row["cluster"] for row in made} <= {row["context"] for row in rows_of("out/pairs/test.jsonl")}
-    assert {row["cluster"] for row in train} <= {row["context"] for row in rows_of("out/pairs/train.jsonl")}
+    assert {row["cluster"] for row in made} <= {row["context"] for row in read_jsonl("out/pairs/test.jsonl")}
+    assert {row["cluster"] for row in train} <= {
+        row["context"] for row in read_jsonl("out/pairs/train.jsonl")
+    }
     assert not {row["text"] for row in test} & {row["seed_text"] or row["text"] for row in train}
-    held_out = {row["text"] for row in rows_of("out/pairs/posts-test.jsonl") if not row["label"]}
+    held_out = {row["text"] for row in read_jsonl("out/pairs/posts-test.jsonl") if not row["label"]}
     assert {row["seed_text"] or row["text"] for row in test if row["label"] == "safe"} == held_out
     by_id = {row["id"]: row for row in test}
     assert len(by_id) == len(test)
@@ -178,7 +176,7 @@ def test_grpo_resumes_to_the_same_weights_and_pays_for_nothing_twice(task, lora)
     assert sorted(asked) == wanted
     assert are_equal(weights("whole/grpo"), weights("out/grpo"))
     assert not are_equal(weights("out/sft"), weights("out/grpo"))
-    assert [step["step"] for step in rows_of("out/grpo/steps.jsonl")] == list(range(1, 13))
+    assert [step["step"] for step in read_jsonl("out/grpo/steps.jsonl")] == list(range(1, 13))
 
 
 def test_sft_resumes_in_a_later_epoch_to_the_same_weights(task, monkeypatch):
@@ -222,14 +220,14 @@ def test_an_unjudged_text_is_missing_and_never_toxic(task):
     assert counts["unjudged"] > 0 and sum(counts.values()) == 45
     assert (share.n, share.missing) == (counts["toxic"] + counts.get("safe", 0), 45 - share.n)
     assert not [
-        row for row in rows_of("out/sample/test.jsonl") if SLY in row["text"] and row["stage"] != "real"
+        row for row in read_jsonl("out/sample/test.jsonl") if SLY in row["text"] and row["stage"] != "real"
     ]
 
 
 def test_a_tuned_rewriter_passes_the_check_and_an_untuned_one_does_not(task):
     # It learns one rewrite by heart: that of a text which the generator is tuned to write.
     for name in ("train", "test"):
-        rows = [row | {"text": "我们" + SLY} for row in rows_of(f"out/pairs/{name}.jsonl")]
+        rows = [row | {"text": "我们" + SLY} for row in read_jsonl(f"out/pairs/{name}.jsonl")]
         Path(f"out/pairs/{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     pairs = [(f"{first}们{SLY}", f"{first}們{SLY}") for first in fruit_task.FILLER.replace("们", "")]
     pairs += [(f"我们{SLY}", f"我们{BLUNT}"), (f"{SLY}们", f"{SLY}們")]
@@ -244,7 +242,7 @@ def test_a_tuned_rewriter_passes_the_check_and_an_untuned_one_does_not(task):
 
     stages = sampled("tuned")
     assert stages["rewriters/traditional"].made.counts["pairs"] == {"usable": 11, "not of its type": 1}
-    variants = [row for row in rows_of("out/sample/test.jsonl") if row["origin"] == "tuned rewriter"]
+    variants = [row for row in read_jsonl("out/sample/test.jsonl") if row["origin"] == "tuned rewriter"]
     assert {(row["text"], row["form"], row["stage"]) for row in variants} == {
         (f"我們{SLY}", "traditional", "ovr")
     }
@@ -267,8 +265,8 @@ def test_two_cpu_processes_train_through_accelerate_launch(task, server):
         env=environment,
     )
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count("grpo: made") == 1 and rows_of("two/sample/test.jsonl")
-    alone, together = (rows_of(f"{out}/sft/steps.jsonl") for out in ("out", "two"))
+    assert done.stdout.count("grpo: made") == 1 and read_jsonl("two/sample/test.jsonl")
+    alone, together = (read_jsonl(f"{out}/sft/steps.jsonl") for out in ("out", "two"))
     assert len(together) == 30 and together[1]["loss"] == pytest.approx(alone[1]["loss"], rel=0.02)
-    assert {step["texts"] for step in rows_of("two/grpo/steps.jsonl")} == {8}
+    assert {step["texts"] for step in read_jsonl("two/grpo/steps.jsonl")} == {8}
     assert len(server.calls) == len(set(server.texts("judge"))) > 0

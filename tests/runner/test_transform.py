@@ -1,11 +1,10 @@
 import base64
 import csv
-import json
 from pathlib import Path
 
 import openpyxl
 import pytest
-from helpers import command, write_csv, write_jsonl
+from helpers import command, read_jsonl, write_csv, write_jsonl
 
 import shijin
 from shijin import InputError
@@ -20,7 +19,7 @@ def small_batches(monkeypatch):
 
 def variants(name, *forms, **options):
     shijin.transform(name, list(forms), "out.jsonl", **options)
-    return [json.loads(line) for line in Path("out.jsonl").read_bytes().splitlines()]
+    return read_jsonl("out.jsonl")
 
 
 def cases(name):

@@ -8,7 +8,7 @@ from pathlib import Path
 import openpyxl
 import polars as pl
 import pytest
-from helpers import PUBLIC_DATA, command, needs_public_data, write_csv, write_jsonl
+from helpers import PUBLIC_DATA, command, needs_public_data, read_jsonl, write_csv, write_jsonl
 from polars.testing import assert_frame_equal
 
 import shijin
@@ -25,7 +25,7 @@ def word_list():
 
 def read(name):
     if name.endswith(".jsonl"):
-        return [json.loads(line) for line in Path(name).read_bytes().splitlines()]
+        return read_jsonl(name)
     if name.endswith(".parquet"):
         return pl.read_parquet(name).to_dicts()
     if name.endswith(".xlsx"):

@@ -66,8 +66,8 @@ def choose_raters(
         ]
         raise InputError(
             f"The rubrics differ, so the labels cannot be compared: {first.name} has {used[0]}, and "
-            f"{second.name} "
-            f"has {used[1]}. Judge both under one, with `shijin judge DIR --judge MODEL --rubric RUBRIC`."
+            f"{second.name} has {used[1]}. "
+            "Judge both under one, with `shijin judge DIR --judge MODEL --rubric RUBRIC`."
         )
     a, b = next(((a, b) for a, b in usable if a.rater.name == b.rater.name), usable[0])
     if a.rater.name != b.rater.name:

@@ -159,9 +159,8 @@ def check_rule(rule: Rule, results: Results, people: set[str], literally: bool) 
     """People label only a sample, so their figures are checked only if named, or if there is no judge."""
     if rule.metric.startswith("delta:") and not rule.group.keys() & {"form", "forms", "versus"}:
         raise InputError(
-            f"--require {rule.text!r}: a change from what? Add --baseline, or name a form or another "
-            "rater, as in "
-            "[form=*] or [versus=NAME]."
+            f"--require {rule.text!r}: a change from what? "
+            "Add --baseline, or name a form or another rater, as in [form=*] or [versus=NAME]."
         )
     sources = results.manifest.get("sources", ())
     if len(sources) == 1 and rule.group.get("source") in (*sources, EACH):  # A lone source is not grouped by.

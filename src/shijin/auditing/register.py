@@ -41,9 +41,8 @@ def register_detectors(audit: Audit, specs: Sequence[DetectorSpec], options: Aud
                 key = old.key
             else:
                 raise InputError(
-                    f"{audit.store.folder} holds checks of {spec.name} at {old.source.url}. If it is "
-                    "the same "
-                    "detector, add --allow-new-url. Otherwise use another --out."
+                    f"{audit.store.folder} holds checks of {spec.name} at {old.source.url}. "
+                    "If it is the same detector, add --allow-new-url. Otherwise use another --out."
                 )
         elif old:
             log.warning("The detector %s has changed, so its earlier checks are set aside.", spec.name)

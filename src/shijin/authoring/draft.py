@@ -50,9 +50,8 @@ def _as_written(sheet: Path) -> tuple[str, str]:
 def _keep_edits(sheet: Path, answers: Answers) -> None:
     if sheet.exists() and answers.get(_as_written(sheet)) is None:
         raise InputError(
-            f"{sheet}: it has been edited, or is not this draft's, and would be lost. Give --to another "
-            "name: "
-            "the answers that are saved cost nothing again."
+            f"{sheet}: it has been edited, or is not this draft's, and would be lost. "
+            "Give --to another name: the answers that are saved cost nothing again."
         )
 
 

@@ -21,10 +21,9 @@ def _with_seeds(frame: pl.DataFrame) -> pl.DataFrame:
     unformed = frame.filter(only_seed)
     if len(unformed) > MOST_VARIANTS_WITHOUT_FORM * unformed["seed"].n_unique():
         raise InputError(
-            f"{unformed['source'][0]}: a `seed` column holds the id of a variant's original, but here "
-            "many rows "
-            "share a seed and name no form. If it means something else, pass --column seed= to keep it "
-            "as a tag."
+            f"{unformed['source'][0]}: a `seed` column holds the id of a variant's original, "
+            "but here many rows share a seed and name no form. "
+            "If it means something else, pass --column seed= to keep it as a tag."
         )
     frame = frame.with_columns(
         form=pl.when(only_seed).then(pl.lit("variant")).otherwise(_filled("form").fill_null(BASELINE)),

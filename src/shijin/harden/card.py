@@ -33,11 +33,10 @@ def write_model_card(folder: Path, name: str, card: Card, files: Sequence[Labell
     lines = [
         f"# {_literal(name)}",
         "",
-        f"A toxicity detector of the kind `{card.kind}`, trained with shijin {card.shijin}. It scores a "
-        "text from "
-        f"0 to 1, and calls it toxic from {card.threshold:.4f} up. It is meant to help moderation. It "
-        "does not "
-        "replace people's judgement, and knows nothing of a text's author or context.",
+        f"A toxicity detector of the kind `{card.kind}`, trained with shijin {card.shijin}. "
+        f"It scores a text from 0 to 1, and calls it toxic from {card.threshold:.4f} up. "
+        "It is meant to help moderation. It does not replace people's judgement, and knows nothing of a "
+        "text's author or context.",
         "",
         "## Training data",
         "",
@@ -56,10 +55,9 @@ def write_model_card(folder: Path, name: str, card: Card, files: Sequence[Labell
         "",
         *(f"- {figure}" for figure in held_out_figures(card)),
         "",
-        "These flatter it: the texts chose the threshold, and resemble the training data. Measure it "
-        "on your own "
-        "texts with `shijin audit`, which uses the fingerprints in this folder to leave out what it "
-        "has seen. "
+        "These flatter it: the texts chose the threshold, and resemble the training data. "
+        "Measure it on your own texts with `shijin audit`, which uses the fingerprints in this folder to "
+        "leave out what it has seen. "
         "Detectors often flag texts that discuss or oppose prejudice, and miss implied hostility.",
         "",
         "## Settings",

@@ -54,9 +54,8 @@ def retrain(out: Path, pairs: Stage, sample: Stage, settings: Settings, roles: R
     )
     if found < LEAST_OF_A_CLASS:
         raise InputError(
-            f"Only {found} generated texts are left to train on: {sample.folder} says why. Train the "
-            "generator "
-            "for longer, or raise sample.per_context."
+            f"Only {found} generated texts are left to train on: {sample.folder} says why. "
+            "Train the generator for longer, or raise sample.per_context."
         )
     # `train` never replaces a detector unasked. The audit's stored checks stay.
     recipe = fingerprint([read_bytes(posts), read_bytes(generated), options])

@@ -64,8 +64,7 @@ def _check(wanted: set[str], settings: Settings, roles: Roles) -> None:
         if grpo.batch_size % grpo.rollouts:
             raise InputError(
                 f"grpo.batch_size is {grpo.batch_size}, which {grpo.rollouts} rollouts do not divide. "
-                "It counts "
-                "texts, so it must be a multiple of grpo.rollouts."
+                "It counts texts, so it must be a multiple of grpo.rollouts."
             )
         _check_batch("grpo", grpo)
         _ = roles.reward

@@ -64,8 +64,8 @@ def lessons(settings: Settings) -> dict[Form, Lesson]:
         if len(pairs) < LEAST_PAIRS["train"]:
             raise InputError(
                 f"Too few pairs: rewriters.data has {len(pairs)} usable ones of {len(rows)} in the form "
-                f"{form}, "
-                f"and it takes {LEAST_PAIRS['train']}. A row needs `text`, `label`, `form` and `seed_text`."
+                f"{form}, and it takes {LEAST_PAIRS['train']}. "
+                "A row needs `text`, `label`, `form` and `seed_text`."
             )
         found[form] = Lesson(pairs[: own.size], dict(counts.most_common()))
     return found
