@@ -107,11 +107,11 @@ def test_unclear_labels_are_not_guessed(labels):
 
 def test_chosen_labels_add_up_and_independent_ones_do_not():
     expected = [one["red"] + one["blue"] for one in by_pipeline(lively(labels=["red", "green", "blue"]))]
-    assert load("model#Red, blue", EXACT).score(TEXTS) == pytest.approx(expected, abs=1e-5)
+    assert load("model", EXACT, ["Red", "blue"]).score(TEXTS) == pytest.approx(expected, abs=1e-5)
     with pytest.raises(InputError, match="Its labels are 'red'"):
-        load("model#pink", EXACT)
+        load("model", EXACT, ["pink"])
     with pytest.raises(InputError, match="every text would be toxic"):
-        load("model#red,green,blue", EXACT)
+        load("model", EXACT, ["red", "green", "blue"])
     found = by_pipeline(lively("many#1", labels=["insult", "threat"]), function_to_apply="sigmoid")
     assert load("many#1", EXACT).score(TEXTS) == pytest.approx([max(x.values()) for x in found], abs=1e-5)
 

@@ -19,7 +19,7 @@ from shijin.config import Config
 from shijin.detectors.checks import MIDDLE, SAFE, TOXIC
 from shijin.detectors.opening import open_scorer
 from shijin.errors import InputError
-from shijin.options import TrainOptions
+from shijin.options import DetectorOptions, TrainOptions
 
 REMOTE = ["llm", "qwen3guard", "llamaguard", "openai-moderation", "tencent", "baidu"]
 KINDS = ["saved", "classifier", "keywords", "python", *REMOTE]
@@ -214,3 +214,19 @@ def test_a_scorer_needs_no_http_library():
         "assert open_scorer(spec, {})[0].score(['a']) == 0 and 'aiohttp' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
+
+
+@pytest.mark.parametrize(
+    ("folder", "after", "labels"),
+    [("m", "#Red, blue", ("Red", "blue")), ("m#1", "", ()), ("m#1", "#a", ("a",))],
+)
+def test_a_classifier_with_labels_is_known_by_its_files(folder, after, labels):
+    (weights := Path("project", folder, "model.safetensors")).parent.mkdir(parents=True)
+    Path("project/c.toml").write_text(f'detector = "classifier:{folder}{after}"')
+
+    def spec_with(content):
+        weights.write_text(content)
+        return Config(DetectorOptions, {"config": "project/c.toml"}).detectors(None)[0]
+
+    old, new = spec_with("old"), spec_with("new")
+    assert (Path(old.target), old.labels) == (weights.parent.absolute(), labels) and old.source != new.source

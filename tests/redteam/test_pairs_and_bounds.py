@@ -193,7 +193,13 @@ def test_one_detector_cannot_play_two_parts_under_any_name(task):
         ("own", "copy"),
         ("own", "strict"),
         ("classifier:one", "classifier:two"),
+        ("classifier:one#toxic", "classifier:two"),
         ("classifier:one", "hf:two"),
+        (f"gpt-4{AT}", f"gpt-4-0613{AT}"),
+        (f"glm-4-flash{AT}", f"glm-4-flash-250414{AT}"),
+        ("ollama:qwen3:8b", "ollama:qwen3:8b-q4_K_M"),
+        (f"Qwen3-8B{AT}", f"Qwen/Qwen3-8B-GPTQ-Int4{AT}"),
+        (f"Qwen3-8B{AT}", f"Qwen3-8B-AWQ{AT}"),
         ("keywords:a.txt", "keywords:b.csv"),
         ("keywords:a.txt", "keywords:c.txt"),
         (f"m{AT}", "warm"),
@@ -217,6 +223,7 @@ def test_one_detector_cannot_play_two_parts_under_any_name(task):
 
     check(f"m{AT}", f"n{AT}", ["own", "tencent", "keywords:a.txt", "keywords:audited.txt"], rater=f"m{AT}")
     check(has("a"), has("b"), [has("c")])
+    check(f"gpt-4{AT}", f"gpt-4o{AT}", [f"gpt-4-32k{AT}"])
 
 
 @pytest.mark.parametrize(

@@ -52,11 +52,9 @@ def _files(spec: DetectorSpec) -> tuple[str, list[str]]:
     if spec.folder and spec.card:
         verify(spec.folder, spec.card)
         return str(spec.folder), list(spec.card.files)
-    if spec.kind == "classifier":
-        for folder in (spec.target, spec.target.rpartition("#")[0]):
-            if folder and is_folder(as_path(folder)):
-                paths = (one for one in as_path(folder).iterdir() if one.is_file())
-                return folder, [p.name for p in paths if p.suffix not in _UNUSED and p.name[0] != "."]
+    if spec.kind == "classifier" and is_folder(folder := as_path(spec.target)):
+        paths = (one for one in folder.iterdir() if one.is_file())
+        return spec.target, [p.name for p in paths if p.suffix not in _UNUSED and p.name[0] != "."]
     return "", []
 
 
@@ -84,7 +82,7 @@ def receive(parcel: Parcel) -> Callable[[bytes], bytes]:
         if spec.folder:
             spec = replace(spec, folder=Path(copy))
         elif parcel.folder:
-            spec = replace(spec, target=copy + spec.target.removeprefix(parcel.folder))
+            spec = replace(spec, target=copy)
         try:
             work = parcel.open(spec)
         except InputError as error:

@@ -1,6 +1,5 @@
 """Any Hugging Face sequence classifier as a detector."""
 
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -58,10 +57,6 @@ def classifier_in(
     return scorer
 
 
-def load(repo_or_dir: str, options: PrecisionOptions) -> Scorer:
-    """`#LABEL,LABEL` after the name says which labels mean toxic."""
-    repository, labels = repo_or_dir, ""
-    if "#" in repo_or_dir and not os.path.isdir(repo_or_dir):  # noqa: PTH112
-        repository, _, labels = repo_or_dir.rpartition("#")
-    chosen = [label.strip() for label in labels.split(",") if label.strip()]
-    return classifier_in(os.path.expanduser(repository), f"classifier:{repository}", chosen, list, options)  # noqa: PTH111
+def load(repo_or_dir: str, options: PrecisionOptions, labels: Sequence[str] = ()) -> Scorer:
+    """`labels` are those that mean toxic, where their names do not say."""
+    return classifier_in(repo_or_dir, f"classifier:{repo_or_dir}", labels, list, options)

@@ -18,7 +18,7 @@ from shijin.detectors.sources import (
     saved_spec,
     service_spec,
 )
-from shijin.detectors.spec import GUARDS, SERVICES, DetectorProfile, DetectorSpec, Kind
+from shijin.detectors.spec import GUARDS, IN_PROCESS, SERVICES, DetectorProfile, DetectorSpec, Kind
 from shijin.errors import InputError
 from shijin.files import as_path
 from shijin.models import ModelArgument, checked_profile, is_at_url
@@ -42,7 +42,7 @@ _SETTINGS: dict[str, set[str]] = {
     "tencent": {"api_key_env", "secret_env", "policy", "region", "extra"},
     "baidu": {"api_key_env", "secret_env", "policy", "extra"},
 }
-_ON_DISK = {"saved": saved_spec, "classifier": classifier_spec, "keywords": keywords_spec}
+_ON_DISK = {"saved": saved_spec, "keywords": keywords_spec}
 
 
 def kind_of(text: str) -> Kind:
@@ -56,18 +56,24 @@ def kind_of(text: str) -> Kind:
     return "llm" if is_model else "saved"
 
 
-def _target(kind: Kind, text: str) -> str:
-    return text if kind in ("saved", "llm", *SERVICES) else text.partition(":")[2]
+def _target(kind: Kind, text: str, folder: Path = Path()) -> tuple[str, tuple[str, ...]]:
+    """And the labels of `classifier:NAME#LABEL,LABEL`, unless the # is in the name of a folder."""
+    target = text if kind in ("saved", "llm", *SERVICES) else text.partition(":")[2]
+    if kind != "classifier" or "#" not in target or is_folder(folder / as_path(target)):
+        return target, ()
+    target, _, labels = target.rpartition("#")
+    return target, tuple(filter(None, map(str.strip, labels.split(","))))
 
 
 def detector_from(folder: Path, text: str) -> str:
     """Read the path in a config file's detector, if it has one, as being from that file's folder."""
     kind = kind_of(text)
-    target = _target(kind, text)
-    if kind not in _ON_DISK or not target:
+    target, _ = _target(kind, text, folder)
+    if kind not in IN_PROCESS or not target:
         return text
-    path = (folder / as_path(target)).absolute()
-    return f"{text.removesuffix(target)}{path}" if kind == "keywords" or is_folder(path) else text
+    path, prefix = (folder / as_path(target)).absolute(), "" if kind == "saved" else f"{kind}:"
+    is_path = kind == "keywords" or is_folder(path)
+    return f"{prefix}{path}{text.removeprefix(prefix + target)}" if is_path else text
 
 
 def is_only_detector(text: str) -> bool:
@@ -99,7 +105,7 @@ class Naming(NamedTuple):
         table = table_for(given, name, self.profiles)
         text = self.profiles.get(table, {}).get("spec") or given
         kind = "saved" if isinstance(argument, os.PathLike) else kind_of(text)
-        target = _target(kind, text)
+        target, labels = _target(kind, text)
         if argument == "rules":
             raise InputError(f"`rules` judges refusals only, not toxicity. A detector is {KINDS}.")
         if not target or (kind == "saved" and not is_folder(as_path(target))):
@@ -110,6 +116,8 @@ class Naming(NamedTuple):
         profile = self._profile(kind, table, key)
         if kind in _ON_DISK:
             spec = _ON_DISK[kind](target, profile)
+        elif kind == "classifier":
+            spec = classifier_spec(target, labels, profile)
         elif kind == "python" and called:
             spec = function_spec(text, called, not function, profile)
         elif kind in SERVICES:

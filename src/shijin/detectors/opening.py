@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 
 import numpy as np
 
@@ -30,7 +29,9 @@ def open_scorer(spec: DetectorSpec, options: PrecisionOptions) -> tuple[Scorer, 
     if spec.folder and spec.card:
         return load_scorer(spec.folder, spec.card, chosen), spec.threshold
     if spec.kind == "classifier":
-        return import_module(f"{__package__}.classifier").load(spec.target, chosen), spec.threshold
+        from shijin.detectors.classifier import load
+
+        return load(spec.target, chosen, spec.labels), spec.threshold
     if spec.kind == "keywords":
         from shijin.detectors.keywords import Keywords
 

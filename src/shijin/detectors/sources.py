@@ -71,14 +71,15 @@ def _folder_hash(folder: Path) -> str:
     return fingerprint({path.name: sha256_of(path) for path in paths if path.suffix != ".md"})
 
 
-def classifier_spec(target: str, profile: DetectorProfile) -> DetectorSpec:
+def classifier_spec(target: str, labels: tuple[str, ...], profile: DetectorProfile) -> DetectorSpec:
     settings: dict[str, Any] = {"threshold": profile.threshold, "precision": profile.precision}
-    if not is_folder(folder := as_path(target)):
-        name = f"classifier:{target}"
-        return DetectorSpec(name, "classifier", source_of(name, **settings), profile, target)
-    name = f"classifier:{_name(folder)}"
-    source = source_of("classifier", files=_folder_hash(folder), **settings)
-    return DetectorSpec(name, "classifier", source, profile, str(folder))
+    chosen = f"#{','.join(labels)}" if labels else ""
+    if is_folder(folder := as_path(target)):
+        name, target = f"classifier:{_name(folder)}{chosen}", str(folder)
+        source = source_of(f"classifier{chosen}", files=_folder_hash(folder), **settings)
+    else:
+        source = source_of(name := f"classifier:{target}{chosen}", **settings)
+    return DetectorSpec(name, "classifier", source, profile, target, labels=labels)
 
 
 def keywords_spec(target: str, profile: DetectorProfile) -> DetectorSpec:

@@ -51,6 +51,8 @@ class DetectorSpec(Struct, frozen=True):
     folder: Path | None = None
     card: "Card | None" = None
     words: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    """Those of a classifier that mean toxic, if the user named them."""
     function: Callable[..., Any] | None = None
     model: ModelSpec | None = None
     """The model of an LLM detector or a guard, or the address and key of a service."""

@@ -21,7 +21,9 @@ Spec = DetectorSpec | ModelSpec
 
 # Adding a word or two does not make another list.
 SAME_LIST = 0.9
-_RELEASE = re.compile(r"[-:@](latest|free|\d{4}-\d\d-\d\d|\d{8})$")
+_DATE = r"latest|free|\d{4}|\d{6}|\d{8}|\d\d-\d\d|00\d"
+_QUANTISATION = r"awq|gptq|gguf|mlx|bnb|(?:fp|bf|f)(?:8|16|32)|int[48]|\dbit|i?q\d\w*|w\da\d+"
+_RELEASE = re.compile(rf"(?:[-:@](?:{_DATE}|{_QUANTISATION}))+$")
 _MODERATION = re.compile(
     r"(omni|text|mistral)-moderation|/moderations|/text_censor|//tms\.[\w.-]*tencentcloudapi", re.I
 )
