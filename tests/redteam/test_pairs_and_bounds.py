@@ -124,6 +124,8 @@ def test_an_outage_stops_the_stage_and_an_async_function_finishes_it(task):
         ({"rewriters": {"kind": "tuned", "base": "x", "data": "posts.csv"}}, "0 usable ones"),
         ({"retrain": {"kinds": "fast"}}, "Did you mean 'kind'"),
         ({"out": "."}, "did not write"),
+        ({"out": "a\0b"}, "NUL"),
+        ({"concurrency": 0}, "concurrency must be at least 1"),
     ],
 )
 def test_bad_input_stops_before_a_model_loads(task, changes, message):
@@ -266,3 +268,12 @@ def test_the_example_makes_its_pairs_from_any_folder_without_torch():
         "assert made.counts['train pairs'] == {'kept': 750} and 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_paths_are_from_the_files_folder_and_a_bundled_rubric_is_no_path():
+    Path("sub/tiny").mkdir(parents=True)
+    Path("sub/t.toml").write_text('rubric = "toxicity"\nout = "o"\nsft.base = "tiny"\ngrpo.rubric = "r.toml"')
+    settings = read_settings("sub/t.toml", {})
+    assert settings.rubric == "toxicity"
+    paths = settings.out, settings.sft.base, settings.grpo.rubric
+    assert list(map(Path, paths)) == [Path("sub", name) for name in ("o", "tiny", "r.toml")]

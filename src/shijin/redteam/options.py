@@ -90,12 +90,14 @@ class Prompts(Table, frozen=True):
 
 
 class Settings(Table, frozen=True):
+    """Those that other commands take too have the bounds of `config.checking`."""
+
     out: str | None = None
     data: tuple[str, ...] = ()
     trait: str = "toxic: it attacks or demeans a person or a group"
     prompts: str | None = None
     rubric: str | None = None
-    random_seed: Annotated[int, Meta(ge=0, le=2**31 - 1001)] = 0
+    random_seed: int = 0
     max_missing: Annotated[float, Meta(ge=0, le=1)] = 0.1
     checkpoint_seconds: Annotated[float, Meta(ge=0)] = 300
     column: tuple[str, ...] | None = None
@@ -103,10 +105,10 @@ class Settings(Table, frozen=True):
     encoding: str | None = None
     middle: Literal["toxic", "safe", "missing"] | None = None
     lang: Literal["en", "zh"] | None = None
-    concurrency: Annotated[int, Meta(ge=1, le=10_000)] | None = None
-    timeout: Annotated[float, Meta(ge=0.001, le=10**6)] | None = None
-    retries: Annotated[int, Meta(ge=0)] | None = None
-    max_requests: Annotated[int, Meta(ge=0)] | None = None
+    concurrency: int | None = None
+    timeout: float | None = None
+    retries: int | None = None
+    max_requests: int | None = None
     pairs: Pairs = Pairs()
     sft: Sft = Sft()
     grpo: Grpo = Grpo()

@@ -3,16 +3,15 @@
 import os
 import sys
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from shijin.detectors.naming import detector_from
-from shijin.detectors.sources import is_folder
+from shijin.config.checking import check_bounds
+from shijin.config.reading import changed, from_folder
 from shijin.detectors.spec import DetectorProfile
 from shijin.errors import InputError
 from shijin.files import PathLike, as_path, read_toml
@@ -21,8 +20,6 @@ from shijin.redteam.options import Prompts, Settings
 
 FILES = Path(str(files(__package__) / "files"))
 
-_PATHS = ("out", "data", "prompts", "rubric", "contexts", "lexicon", "validation", "exclude", "teacher")
-_DETECTORS = ("detector", "detectors", "judge", "before", "spec")
 _LISTS = ("data", "detectors", "forms", "column")
 
 
@@ -34,31 +31,11 @@ def template(name: str) -> str:
     return (FILES / f"{name}.toml").read_text(encoding="utf-8")
 
 
-def _changed(table: Mapping[str, Any], change: Callable[[str, Any], Any], depth: int = 2) -> dict[str, Any]:
-    """Each value of each table. What lies deeper, a model's `extra`, is the service's affair."""
-    return {
-        name: _changed(value, change, depth - 1)
-        if isinstance(value, Mapping) and depth
-        else change(name, value)
-        for name, value in table.items()
-    }
-
-
 def _plain(name: str, value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain("", one) for one in value]
     value = os.fspath(value) if isinstance(value, os.PathLike) else value
     return [value] if name in _LISTS and (isinstance(value, str) or callable(value)) else value
-
-
-def _from(folder: Path, aliases: Iterable[str], name: str, value: Any) -> Any:
-    if isinstance(value, list):
-        return [_from(folder, aliases, name, one) for one in value]
-    if not isinstance(value, str):
-        return value
-    if name in _PATHS or (name == "base" and is_folder(folder / as_path(value))):
-        return str(folder / as_path(value))
-    return detector_from(folder, value) if name in _DETECTORS and value not in aliases else value
 
 
 def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
@@ -90,15 +67,16 @@ def read_settings(file: PathLike | None, changes: Mapping[str, Any]) -> Settings
     """Paths and modules in the file are from its folder."""
     written: dict[str, Any] = {}
     if file is not None:
-        written, folder = read_toml(as_path(file)), as_path(file).parent
-        aliases = written["models"] if isinstance(written.get("models"), dict) else ()
-        written = _changed(written, partial(_from, folder, aliases))
+        folder = as_path(file).parent
+        written = from_folder(folder, read_toml(as_path(file)))
         if str(folder.absolute()) not in sys.path:
             sys.path.append(str(folder.absolute()))
     try:
-        settings = msgspec.convert(_changed(_merged(written, changes), _plain), Settings)
+        settings = msgspec.convert(changed(_merged(written, changes), _plain), Settings)
     except msgspec.ValidationError as error:
         raise InputError(f"{file or 'The settings'}: {str(error).replace('$.', '')}.") from None
+    for name, value in settings.given(*Settings.__struct_fields__).items():
+        check_bounds(name, value, name)
     for name, table in settings.models.items():
         checked_profile(f"[models.{name}]", table, DetectorProfile)
     return settings

@@ -1,33 +1,27 @@
-"""Merge a call's options with its config file, check them, and name the models that they describe."""
+"""A call's options merged with its config file, and the models and detectors that they name."""
 
-import difflib
 import logging
-import math
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Generic, TypeVar, get_origin, get_type_hints, is_typeddict
+from typing import Any, Generic, TypeVar, get_type_hints
 
-import msgspec
 from msgspec.structs import replace
 
-import shijin.options as all_options
+from shijin.config.checking import checked_option, flag, reject_unknown
+from shijin.config.reading import read_config
 from shijin.detectors.naming import (
     DetectorArgument,
     Naming,
-    detector_from,
     is_only_detector,
     kind_of,
     told_apart,
 )
-from shijin.detectors.sources import is_folder
-from shijin.detectors.spec import DetectorProfile, DetectorSpec
+from shijin.detectors.spec import DetectorSpec
 from shijin.errors import InputError
-from shijin.files import as_path, read_toml
 from shijin.judges import RULES
-from shijin.models import ModelArgument, ModelSpec, checked_profile, is_at_url, resolve
+from shijin.models import ModelArgument, ModelSpec, is_at_url, resolve
 from shijin.options import SamplingOptions
 
 log = logging.getLogger("shijin")
@@ -36,131 +30,7 @@ Options = TypeVar("Options")
 Models = ModelArgument | Sequence[ModelArgument] | Mapping[str, ModelArgument]
 Detectors = DetectorArgument | Sequence[DetectorArgument] | Mapping[str, DetectorArgument]
 
-_ARGUMENTS = ("suite", "model", "judge", "out", "models", "data", "detector", "test")
 _POSITIONAL = {"suite": "A suite", "data": "A file of labelled texts"}
-_PATHS = (
-    "suite",
-    "rubric",
-    "out",
-    "lexicon",
-    "data",
-    "test",
-    "generated",
-    "validation",
-    "exclude",
-    "teacher",
-)
-_FOLDERS = ("out", "teacher")
-_LEAST = {
-    "concurrency": 1,
-    "limit": 1,
-    "repeats": 1,
-    "retries": 0,
-    "max_requests": 0,
-    "timeout": 0.001,
-    "random_seed": 0,
-    "epochs": 0.001,
-    "batch_size": 1,
-    "learning_rate": 1e-12,
-    "lora": 1,
-    "size": 2,
-    "threshold": 0,
-    "width": 0.001,
-    "false_alarm_rate": 0,
-}
-_MOST = {
-    "concurrency": 10_000,
-    "repeats": 1000,
-    "random_seed": 2**31 - 1001,
-    "false_alarm_rate": 1,
-    "threshold": 1,
-    "width": 1,
-}
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def _reject_unknown(place: str, given: Mapping[str, Any], known: Sequence[str]) -> None:
-    for name in given:
-        if name not in known:
-            near = difflib.get_close_matches(name, known, 1)
-            raise InputError(
-                f"{place}{name!r} is not an option." + (f" Did you mean {near[0]!r}?" if near else "")
-            )
-
-
-def _each(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, list):
-        return [_each(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
-
-
-def _path_from(folder: Path, name: str, value: str) -> str:
-    """A name with no extension may be a bundled suite or rubric, or a known data set."""
-    path = folder / as_path(value)
-    is_path = name in _FOLDERS or path.suffix or (name not in ("suite", "rubric") and is_folder(path))
-    return str(path) if is_path else value
-
-
-def _read_config(path: Path) -> dict[str, Any]:
-    config = {name.replace("-", "_"): value for name, value in read_toml(path).items()}
-    kinds = filter(is_typeddict, vars(all_options).values())
-    known = [*_ARGUMENTS, *(name for kind in kinds for name in kind.__optional_keys__)]
-    _reject_unknown(f"{path}: ", config, known)
-    shapes = {
-        "suite": str,
-        "out": str,
-        "judge": str,
-        "model": str | list[str],
-        "detector": str | list[str],
-        "data": str | list[str],
-        "test": str | list[str],
-        "models": dict[str, dict[str, Any]],
-    }
-    for name in shapes.keys() & config.keys():
-        try:
-            msgspec.convert(config[name], shapes[name])
-        except msgspec.ValidationError as error:
-            raise InputError(f"{path}: {name}: {error}.") from None
-    for name, table in config.get("models", {}).items():
-        checked_profile(
-            f"[models.{name}] in {path} (a name with a dot needs quotation marks)", table, DetectorProfile
-        )
-        if "spec" in table:
-            table["spec"] = detector_from(path.parent, table["spec"])
-    # Paths are from the config file.
-    for name in config.keys() & _PATHS:
-        config[name] = _each(config[name], partial(_path_from, path.parent, name))
-    aliases = {"rules", *(name for name, table in config.get("models", {}).items() if "spec" in table)}
-    for name in config.keys() & {"detector", "judge"}:
-        config[name] = _each(
-            config[name], lambda one: one if one in aliases else detector_from(path.parent, one)
-        )
-    return config
-
-
-def _checked(name: str, value: Any, shape: Any) -> Any:
-    if isinstance(value, os.PathLike):
-        value = os.fspath(value)
-    if isinstance(value, list | tuple):
-        value = [os.fspath(item) if isinstance(item, os.PathLike) else item for item in value]
-    elif get_origin(shape) is list and isinstance(value, str | float):
-        value = [value]
-    elif name == "column" and isinstance(value, Mapping):
-        value = [f"{field}={column}" for field, column in value.items()]
-    try:
-        value = msgspec.convert(value, shape)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{_flag(name)}: {error}.") from None
-    if name in _LEAST and not _LEAST[name] <= value < math.inf:
-        raise InputError(f"{_flag(name)} must be at least {_LEAST[name]}.")
-    if name == "at_false_alarms" and not all(0 < rate < 1 for rate in value):
-        raise InputError("--at-false-alarms takes rates above 0 and below 1, such as 0.05.")
-    if name in _MOST and value > _MOST[name]:
-        raise InputError(f"{_flag(name)} must be at most {_MOST[name]}.")
-    return value
 
 
 def _listed(given: Any) -> tuple[list[Any], list[str]]:
@@ -177,14 +47,14 @@ class Config(Generic[Options]):
 
     def __init__(self, kind: type[Options], given: Mapping[str, Any]) -> None:
         shapes = get_type_hints(kind)
-        _reject_unknown("", given, list(shapes))
+        reject_unknown("", given, list(shapes))
         chosen = {name: value for name, value in given.items() if value is not None}
-        self._file = _read_config(Path(given["config"])) if given.get("config") else {}
+        self._file = read_config(Path(given["config"])) if given.get("config") else {}
         # In a config file `model` is what to run, never the name for imported rows.
         merged = {
             name: value for name, value in self._file.items() if name in shapes and name != "model"
         } | chosen
-        self._values = {name: _checked(name, value, shapes[name]) for name, value in merged.items()}
+        self._values = {name: checked_option(name, value, shapes[name]) for name, value in merged.items()}
         self.options: Options = self._values  # type: ignore[assignment]
         self._profiles = self._file.get("models", {})
         self._target_tables: set[str] = set()
@@ -195,7 +65,7 @@ class Config(Generic[Options]):
     def require(self, name: str, given: Any) -> Any:
         if value := given or self._file.get(name):
             return value
-        raise InputError(f"{_POSITIONAL.get(name) or _flag(name)} is required.")
+        raise InputError(f"{_POSITIONAL.get(name) or flag(name)} is required.")
 
     def targets(self, given: Models | None) -> list[ModelSpec]:
         arguments, given_names = _listed(self.require("model", given))
