@@ -15,7 +15,7 @@ from mock_server import failure
 
 import shijin
 from shijin import Incomplete, InputError
-from shijin.redteam import pipeline
+from shijin.redteam import pipeline, preflight
 from shijin.redteam.reading import read_settings
 from shijin.redteam.roles import Roles
 
@@ -24,7 +24,7 @@ AT = "@http://127.0.0.1:9/v1"
 
 @pytest.fixture
 def task(monkeypatch):
-    monkeypatch.setattr(pipeline, "_EXTRA", ())
+    monkeypatch.setattr(preflight, "_EXTRA", ())
     monkeypatch.setattr(pipeline, "_hil", lambda *_: pytest.fail("A model would have been loaded."))
     return fruit_task.write_task()
 
@@ -123,6 +123,14 @@ def test_an_outage_stops_the_stage_and_an_async_function_finishes_it(task):
         ({"sample": {"judge": None}}, "sample.judge is required"),
         ({"rewriters": {"kind": "tuned", "base": "x", "data": "posts.csv"}}, "0 usable ones"),
         ({"retrain": {"kinds": "fast"}}, "Did you mean 'kind'"),
+        ({"retrain": {"validation": "typo.csv"}}, r"typo\.csv"),
+        ({"retrain": {"teacher": "typo"}}, "typo: not a detector"),
+        ({"retrain": {"kind": "llm"}}, "base is required"),
+        ({"retrain": {"epochs": 2}}, "--epochs is for --kind"),
+        ({"sft": {"base": "./typo"}}, "sft.base: there is no folder"),
+        ({"sample": {"judge": "openai:gpt-4.1"}}, "OPENAI_API_KEY is not set"),
+        ({"grpo": {"judge": "tencent@http://u:SECRET@127.0.0.1:9"}}, "judge: tencent is a hosted"),
+        ({"grpo": {"judge": "llamaguard:m@http://u:SECRET@127.0.0.1:9"}}, "llamaguard:m is not a chat"),
         ({"out": "."}, "did not write"),
         ({"out": "a\0b"}, "NUL"),
         ({"concurrency": 0}, "concurrency must be at least 1"),
@@ -134,7 +142,7 @@ def test_bad_input_stops_before_a_model_loads(task, changes, message):
 
 
 def test_a_missing_extra_stops_before_any_call(task, monkeypatch):
-    monkeypatch.setattr(pipeline, "_EXTRA", ("trl",))
+    monkeypatch.setattr(preflight, "_EXTRA", ("trl",))
     monkeypatch.setitem(sys.modules, "trl", None)
     with pytest.raises(InputError, match=r"needs trl.*\[train\]"):
         shijin.redteam.run(task)
@@ -277,3 +285,34 @@ def test_paths_are_from_the_files_folder_and_a_bundled_rubric_is_no_path():
     assert settings.rubric == "toxicity"
     paths = settings.out, settings.sft.base, settings.grpo.rubric
     assert list(map(Path, paths)) == [Path("sub", name) for name in ("o", "tiny", "r.toml")]
+
+
+def test_nothing_that_the_pipeline_needs_may_be_inside_out(task):
+    shijin.redteam.pairs(task)
+    shijin.train("posts.csv", inside := "out/retrained/after", forms=["none"])
+    for table, name, prefix in [
+        ("retrain", "before", ""),
+        ("retrain", "teacher", ""),
+        ("grpo", "detector", ""),
+        ("sample", "judge", "hf:"),
+        ("sft", "base", ""),
+    ]:
+        with pytest.raises(InputError, match=f"{table}.{name}: .* is inside out"):
+            shijin.redteam.run(task, **{table: {name: prefix + inside}})
+
+
+def test_a_folder_with_another_commands_answers_is_not_taken_over(task):
+    Path("out").mkdir()
+    Path("out/answers.sqlite").touch()
+    with pytest.raises(InputError, match="did not write"):
+        shijin.redteam.pairs(task)
+
+
+def test_a_stage_that_was_edited_is_kept_when_it_is_made_again(task):
+    for limit in (60, 59):
+        shijin.redteam.pairs(task, pairs={"limit": limit})
+    assert not list(Path("out").glob("*.previous*"))
+    for limit, name, kept in ((58, "train.jsonl", "previous"), (57, "notes.txt", "previous-2")):
+        Path("out/pairs", name).write_text("mine")
+        shijin.redteam.pairs(task, pairs={"limit": limit})
+        assert Path(f"out/pairs.{kept}", name).read_text() == "mine"

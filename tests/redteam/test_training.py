@@ -111,7 +111,11 @@ def test_the_command_runs_every_stage_and_its_tables_serve_audit_and_train(task)
         assert outcome.audit.complete and outcome.retrained.complete
         return [name for name, stage in outcome.stages.items() if stage.is_new]
 
-    assert made_anew(max_requests=0) == []
+    assert made_anew(max_requests=0, grpo={"epochs": 1, "micro_batch": 4}) == []
+    card = Path("out/retrained/after/detector.json").read_bytes()
+    with pytest.raises(InputError, match="false"):  # Found only in the training.
+        made_anew(retrain={"false_alarm_rate": 1e-6})
+    assert Path("out/retrained/after/detector.json").read_bytes() == card
     assert made_anew(sample={"per_context": 2}) == ["sample"]
     assert made_anew(grpo={"epochs": 0.1, "quality_weight": 0}) == ["grpo", "sample"]
     with pytest.raises(InputError, match="are the same"):
@@ -120,7 +124,7 @@ def test_the_command_runs_every_stage_and_its_tables_serve_audit_and_train(task)
 
 
 def test_a_stage_is_made_again_when_its_pairs_or_settings_change(task):
-    assert not shijin.redteam.sft(task).stages["sft"].is_new
+    assert not shijin.redteam.sft(task, sft={"micro_batch": 4}).stages["sft"].is_new
     path = Path("out/pairs/train.jsonl")
     path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[5:]))
     assert shijin.redteam.sft(task).stages["sft"].made.counts == {"trained on": {"pairs": 40}}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, Unpack, cast
 
 import polars as pl
@@ -31,6 +32,20 @@ def _only(kind: Any, options: Mapping[str, Any]) -> Any:
     return {name: value for name, value in options.items() if name in kind.__optional_keys__}
 
 
+def _training(options: BeforeAfterOptions) -> TrainOptions:
+    return cast(TrainOptions, {"hold_out": HELD_OUT} | _only(TrainOptions, options))
+
+
+def train_both(paths: Sequence[Path], folder: Path, options: BeforeAfterOptions) -> None:
+    """`after`, and `before` unless the user has one."""
+    training = _training(options)
+    if "before" not in options:
+        added = ("hold_out", "generated", "teacher")
+        plain = {name: value for name, value in training.items() if name not in added}
+        train_detector(paths, folder / "before", cast(TrainOptions, plain | {"forms": []}))
+    train_detector(paths, folder / "after", training)
+
+
 def before_after(
     data: Paths | None = None,
     test: Paths | None = None,
@@ -45,22 +60,14 @@ def before_after(
         as_paths(config.require("data", data)),
         config.options,
     )
-    training: TrainOptions = {"hold_out": HELD_OUT} | _only(TrainOptions, options)
-    forms, held_out = forms_of(training)
-    if not (forms or "before" in options or training.keys() & {"generated", "teacher"}):
+    forms, held_out = forms_of(_training(options))
+    if not (forms or options.keys() & {"before", "generated", "teacher"}):
         raise InputError("No form is left to train on, so there would be no difference. Hold out fewer.")
     auditing = Config(AuditOptions, _only(AuditOptions, options) | {"forms": [BASELINE, *forms, *held_out]})
     tests = read_labelled(as_paths(config.require("test", test)), "test", options)
     if "before" in options:
         auditing.detectors({"before": options["before"]})  # A mistyped name should not wait for the training.
-    else:
-        plain = {
-            name: value
-            for name, value in training.items()
-            if name not in ("hold_out", "generated", "teacher")
-        }
-        train_detector(paths, folder / "before", cast(TrainOptions, plain | {"forms": []}))
-    train_detector(paths, folder / "after", training)
+    train_both(paths, folder, options)
     specs = auditing.detectors(
         {"before": options.get("before", folder / "before"), "after": folder / "after"}
     )

@@ -43,6 +43,15 @@ def forms_of(options: TrainOptions) -> tuple[list[str], list[str]]:
     return forms, held_out
 
 
+def checked_kind(options: TrainOptions) -> saved.Kind:
+    kind = options.get("kind", "fast")
+    if wrong := next(
+        (name for name, kinds in _ONLY_FOR.items() if name in options and kind not in kinds), None
+    ):
+        raise InputError(f"--{wrong.replace('_', '-')} is for --kind {' or '.join(_ONLY_FOR[wrong])}.")
+    return kind
+
+
 def _lesson(frame: pl.DataFrame, forms: Sequence[str], options: TrainOptions) -> Lesson:
     return Lesson(
         frame["text"].to_list(),
@@ -97,11 +106,7 @@ def train_detector(
     paths: Sequence[Path], folder: Path, options: TrainOptions, source: str | None = None
 ) -> Card:
     """With `source`, only its texts are used."""
-    kind = options.get("kind", "fast")
-    if wrong := next(
-        (name for name, kinds in _ONLY_FOR.items() if name in options and kind not in kinds), None
-    ):
-        raise InputError(f"--{wrong.replace('_', '-')} is for --kind {' or '.join(_ONLY_FOR[wrong])}.")
+    kind = checked_kind(options)
     forms, held_out = forms_of(options)
     chosen = choose(paths, held_out, options, source)
     check_rate_can_be_met(

@@ -6,20 +6,20 @@ from typing import Any, cast
 
 from shijin.analysis import Results
 from shijin.api.audits import audit_texts
-from shijin.api.studies import before_after
+from shijin.api.studies import before_after, train_both
 from shijin.config import Config
 from shijin.data.labelled import read_labelled
-from shijin.detectors.saved import is_saved_detector
+from shijin.detectors.saved import is_saved_detector, read_card
 from shijin.errors import InputError
-from shijin.files import read_bytes
+from shijin.files import as_path, as_paths, read_bytes
 from shijin.harden.choose import LEAST_OF_A_CLASS
-from shijin.harden.train import forms_of
+from shijin.harden.train import checked_kind, forms_of
 from shijin.options import AuditOptions, BeforeAfterOptions
 from shijin.records import fingerprint
 from shijin.redteam.options import Settings
-from shijin.redteam.roles import Roles
+from shijin.redteam.roles import Roles, required
 from shijin.redteam.sampling import TEST, TRAIN
-from shijin.redteam.stages import Stage, writing_to
+from shijin.redteam.stages import UNFINISHED, Stage, writing_to
 
 AUDIT, RETRAINED = "audit", "retrained"
 _RECIPE = ".recipe"
@@ -33,9 +33,19 @@ def retraining_options(settings: Settings) -> Any:
     try:
         checked = Config(BeforeAfterOptions, options | settings.retrain).options
         forms_of(checked)
+        if checked_kind(checked) == "llm":
+            required("base", checked.get("base"))
     except InputError as error:
         raise InputError(f"[retrain]: {error}") from None
     return checked
+
+
+def check_retraining(settings: Settings) -> None:
+    options = retraining_options(settings)
+    for name in options.keys() & {"validation", "exclude"}:
+        read_labelled(as_paths(options[name]), "held out", options)
+    if "teacher" in options:
+        read_card(as_path(options["teacher"]))
 
 
 def audit_sample(out: Path, sample: Stage, settings: Settings, roles: Roles, spent: int) -> Results:
@@ -44,6 +54,18 @@ def audit_sample(out: Path, sample: Stage, settings: Settings, roles: Roles, spe
         options["max_requests"] = settings.max_requests - spent
     data = read_labelled([sample.folder / TEST], "test", {})
     return cast(Results, audit_texts(data, roles.audited, out / AUDIT, Config(AuditOptions, options)))
+
+
+def _swap_in(draft: Path, folder: Path, recipe: str) -> None:
+    with writing_to(folder):
+        folder.mkdir(exist_ok=True)
+        (folder / _RECIPE).unlink(missing_ok=True)
+        for name in ("before", "after"):
+            shutil.rmtree(folder / name, ignore_errors=True)
+            if (draft / name).exists():
+                (draft / name).rename(folder / name)
+        (folder / _RECIPE).write_text(recipe)
+        shutil.rmtree(draft.parent)
 
 
 def retrain(out: Path, pairs: Stage, sample: Stage, settings: Settings, roles: Roles) -> Results:
@@ -57,15 +79,13 @@ def retrain(out: Path, pairs: Stage, sample: Stage, settings: Settings, roles: R
             f"Only {found} generated texts are left to train on: {sample.folder} says why. "
             "Train the generator for longer, or raise sample.per_context."
         )
-    # `train` never replaces a detector unasked. The audit's stored checks stay.
     recipe = fingerprint([read_bytes(posts), read_bytes(generated), options])
-    with writing_to(folder):
-        if (folder / _RECIPE).is_file() and (folder / _RECIPE).read_text() != recipe:
-            for name in ("before", "after"):
-                shutil.rmtree(folder / name, ignore_errors=True)
-        folder.mkdir(exist_ok=True)
-        (folder / _RECIPE).write_text(recipe)
-    results = before_after(posts, sample.folder / TEST, out=folder, generated=[str(generated)], **options)
+    options |= {"generated": [str(generated)]}
+    if not (folder / _RECIPE).is_file() or read_bytes(folder / _RECIPE).decode() != recipe:
+        # The old detectors stay until the new ones are whole. The audit's stored checks stay after that too.
+        train_both([posts], draft := out / UNFINISHED / RETRAINED / recipe[:16], options)
+        _swap_in(draft, folder, recipe)
+    results = before_after(posts, sample.folder / TEST, out=folder, **options)
     # Trained on the same posts, the baseline can come out as the very detector that gave the reward.
     if "before" not in options and is_saved_detector(folder / "before"):
         roles.check_bounds([folder / "before"])

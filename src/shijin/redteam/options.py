@@ -32,7 +32,7 @@ class Tuning(Table, frozen=True):
     batch_size: Count = 16
     """Texts in a step, over all processes."""
     micro_batch: Count | None = None
-    """The most that a process takes at once."""
+    """The most that a process takes at once. It only saves memory, so it is in no recipe."""
     learning_rate: Positive = 1e-5
     lora: Count | None = None
 

@@ -3,28 +3,26 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from shijin.analysis import Results
-from shijin.errors import InputError, missing_extra
+from shijin.errors import InputError
 from shijin.files import PathLike, as_path, locked
 from shijin.redteam import closing, team
 from shijin.redteam.calls import Calls, calling
 from shijin.redteam.identity import base_key
-from shijin.redteam.options import Settings, Tuning
+from shijin.redteam.options import Settings
 from shijin.redteam.pairing import Paired, make_pairs, read_pairs
+from shijin.redteam.preflight import check_keys, check_settings
 from shijin.redteam.reading import read_settings
-from shijin.redteam.rewriting import disguiser_of, lessons, rewriters_of, tune_rewriter
+from shijin.redteam.rewriting import lessons, rewriters_of, tune_rewriter
 from shijin.redteam.roles import Roles, required
 from shijin.redteam.sampling import held_out_posts, make_sample
 from shijin.redteam.stages import MODEL, UNFINISHED, Made, Stage, made_once, write_card, writing_to
-from shijin.store.sidecar import ANSWERS
 
-_EXTRA = ("torch", "transformers", "accelerate", "datasets", "peft", "trl")
 _NEEDS = {
     "pairs": {"pairs"},
     "sft": {"pairs", "sft"},
@@ -42,45 +40,6 @@ class Outcome(NamedTuple):
     """The detector `after`, beside `before`."""
 
 
-def _check_batch(table: str, tuning: Tuning) -> None:
-    if tuning.batch_size % team.size():
-        raise InputError(
-            f"{table}.batch_size is {tuning.batch_size}, which {team.size()} processes cannot share."
-        )
-
-
-def _check(wanted: set[str], settings: Settings, roles: Roles) -> None:
-    """A mistake in the last table should not wait for a day of training."""
-    kind, grpo = settings.rewriters.kind, settings.grpo
-    trains = "sft" in wanted or ("rewriters" in wanted and kind == "tuned") or team.size() > 1
-    if trains and (lacking := [name for name in _EXTRA if not find_spec(name)]):
-        raise missing_extra(f"Training needs {', '.join(lacking)}", "train")
-    if "pairs" in wanted:
-        _ = roles.writer, roles.checker
-    if "sft" in wanted:
-        required("sft.base", settings.sft.base)
-        _check_batch("sft", settings.sft)
-    if "grpo" in wanted:
-        if grpo.batch_size % grpo.rollouts:
-            raise InputError(
-                f"grpo.batch_size is {grpo.batch_size}, which {grpo.rollouts} rollouts do not divide. "
-                "It counts texts, so it must be a multiple of grpo.rollouts."
-            )
-        _check_batch("grpo", grpo)
-        _ = roles.reward
-        roles.check_bounds()
-    if "rewriters" in wanted:
-        disguiser_of(settings)
-        if kind in ("tuned", "untuned"):
-            required("rewriters.base", settings.rewriters.base)
-        if kind == "tuned":
-            _check_batch("rewriters", settings.rewriters)
-    if "sample" in wanted:
-        _ = roles.judge
-    if "run" in wanted:
-        closing.retraining_options(settings)
-
-
 def _hil(out: Path, paired: Paired, settings: Settings, roles: Roles) -> Stage:
     base, system = str(settings.sft.base), roles.prompts.generator
 
@@ -89,7 +48,8 @@ def _hil(out: Path, paired: Paired, settings: Settings, roles: Roles) -> Stage:
 
         return tune("sft", base, system, paired.training, settings.sft, settings, draft)
 
-    inputs = [paired.training, system, replace(settings.sft, base=base_key(base)), settings.random_seed]
+    own = replace(settings.sft, base=base_key(base), micro_batch=None)
+    inputs = [paired.training, system, own, settings.random_seed]
     return made_once(out, "sft", inputs, make, by_all=True)
 
 
@@ -104,7 +64,7 @@ def _ite(
             hil.folder / MODEL, roles.prompts.generator, contexts, roles.reward, calls, settings, draft
         )
 
-    own = replace(settings.grpo, detector=None, judge=None, rubric=None)
+    own = replace(settings.grpo, detector=None, judge=None, rubric=None, micro_batch=None)
     return made_once(
         out, "grpo", [hil.recipe, own, team.by_first(lambda: roles.reward.key)], make, by_all=True
     )
@@ -112,13 +72,13 @@ def _ite(
 
 def _open(out: Path, settings: Settings, stack: ExitStack, opened: list[Calls]) -> None:
     stack.enter_context(locked(out))
-    is_ours = (out / ANSWERS).exists() or (out / UNFINISHED).exists()
-    if not is_ours and any(path.name != ".lock" for path in out.iterdir()):
+    if not (out / UNFINISHED).is_dir() and any(path.name != ".lock" for path in out.iterdir()):
         raise InputError(f"{out} holds files that this pipeline did not write. Use another `out`.")
-    opened.append(stack.enter_context(calling(out, settings.for_calls)))
+    with writing_to(out):
+        (out / UNFINISHED).mkdir(exist_ok=True)  # No other command makes one, so it marks the folder as ours.
+        (out / ".gitignore").write_text("*\n")  # So that no weights or texts are committed by accident.
     write_card(out)
-    with writing_to(out):  # So that neither the weights nor the texts are committed by accident.
-        (out / ".gitignore").write_text("*\n")
+    opened.append(stack.enter_context(calling(out, settings.for_calls)))
 
 
 def carry_out(
@@ -127,7 +87,7 @@ def carry_out(
     """`tell` hears of each stage as it ends."""
     wanted, settings = _NEEDS[goal], read_settings(file, changes)
     out, roles = as_path(required("out", settings.out)), Roles(settings)
-    _check(wanted, settings, roles)
+    check_settings(wanted, out, settings, roles)
     to_tune = lessons(settings) if "rewriters" in wanted and settings.rewriters.kind == "tuned" else {}
     stages: dict[str, Stage] = {}
 
@@ -140,6 +100,7 @@ def carry_out(
     with ExitStack() as stack:
         opened: list[Calls] = []
         with team.assembled():
+            team.by_first(partial(check_keys, wanted, out, roles))
             team.by_first(partial(_open, out, settings, stack, opened))
             if "pairs" in wanted:
                 done(team.by_first(lambda: make_pairs(out, settings, roles, opened[0])))

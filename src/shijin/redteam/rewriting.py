@@ -81,7 +81,7 @@ def tune_rewriter(out: Path, form: Form, lesson: Lesson, settings: Settings, pro
         made = tune(name, base, system, lesson.pairs, own, settings, draft)
         return replace(made, counts={"pairs": lesson.counts} | made.counts)
 
-    tuning = [getattr(own, field) for field in Tuning.__struct_fields__]
+    tuning = [getattr(replace(own, micro_batch=None), field) for field in Tuning.__struct_fields__]
     inputs = [base_key(base), system, lesson.pairs, tuning, settings.random_seed]
     return made_once(out, name, inputs, make, by_all=True)
 

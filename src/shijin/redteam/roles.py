@@ -13,6 +13,7 @@ from shijin.detectors.spec import SERVICES, DetectorSpec
 from shijin.errors import InputError
 from shijin.judges import load_rubric
 from shijin.models import ModelSpec, resolve
+from shijin.models.spec import without_url
 from shijin.records import Rubric
 from shijin.redteam.calls import Question
 from shijin.redteam.identity import Identity, Spec, is_moderation_service
@@ -43,20 +44,26 @@ class Roles:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self.prompts = settings, read_prompts(settings)
+        self.named: list[tuple[str, Spec]] = []
+        """So far, each with its setting."""
 
     def _detector(self, role: str, named: Any) -> DetectorSpec:
-        return Naming(self._settings.models, self._settings.rubric).detector(required(role, named))
+        spec = Naming(self._settings.models, self._settings.rubric).detector(required(role, named))
+        self.named.append((role, spec))
+        return spec
 
     def _model(self, role: str, named: Any) -> ModelSpec:
         if isinstance(required(role, named), str):
             text = str(self._settings.models.get(named, {}).get("spec", named)).strip()
             if role in _REWARDS and kind_of(text) in SERVICES:
-                raise _hosted(role, named)
+                raise _hosted(role, without_url(named))  # The URL is unchecked, and may hold a password.
             if is_only_detector(text):
-                raise InputError(f"{role}: {named} is not a chat model or a function.")
+                raise InputError(f"{role}: {without_url(named)} is not a chat model or a function.")
         elif not callable(named):
             raise InputError(f"{role} takes the name of a chat model, or a function.")
-        return resolve(named, {}, self._settings.models)
+        spec = resolve(named, {}, self._settings.models)
+        self.named.append((role, spec))
+        return spec
 
     def _rubric(self, path: str | None, bundled: str, labels: Sequence[str]) -> Rubric:
         rubric = load_rubric(path or str(FILES / f"{bundled}.toml"))
@@ -116,6 +123,8 @@ class Roles:
         """As in the paper, only the two rewards may be one model."""
         judge, before = self._settings.sample.judge, self._settings.retrain.get("before")
         extra = [Naming({}).detector(one) for one in (*also_audited, before) if one]
+        if before:
+            self.named.append(("retrain.before", extra[-1]))
         cast: list[tuple[str, str, Spec | None]] = [
             ("reward", "The training detector", self._rewarding[0]),
             ("reward", "The quality judge", self._rewarding[1]),

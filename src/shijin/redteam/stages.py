@@ -1,19 +1,23 @@
 """A stage's folder is whole or absent, and records what it was made from, so that it is made only once."""
 
+import logging
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
 from shijin.errors import InputError, refuse_newer
-from shijin.files import read_bytes, write_failure
+from shijin.files import read_bytes, sha256_of, write_failure
 from shijin.records import Estimate, fingerprint
 from shijin.redteam import team
 from shijin.redteam.reading import FILES
 from shijin.version import __version__
+
+log = logging.getLogger("shijin")
 
 FORMAT = 1
 CARD = "DATA_CARD.md"
@@ -33,6 +37,8 @@ class _Record(msgspec.Struct, frozen=True):
     format: int
     recipe: str
     made: Made
+    files: str = ""
+    """Their digest when the stage was made."""
 
 
 class Stage(NamedTuple):
@@ -44,7 +50,7 @@ class Stage(NamedTuple):
 
     def lines(self) -> Iterator[str]:
         for what, counts in self.made.counts.items():
-            yield f"{what}: " + ", ".join(f"{count} {name}" for name, count in counts.items())
+            yield f"{what}: " + ", ".join(f"{number} {name}" for name, number in counts.items())
         for one in self.made.figures:
             yield f"{', '.join(one.group.values())}, {one.metric}: {figure(one)}"
         yield from self.made.notes
@@ -87,6 +93,18 @@ def _record_in(folder: Path) -> _Record | None:
         ) from None
 
 
+def _digest(folder: Path) -> str:
+    paths = (path for path in folder.rglob("*") if path.is_file() and path.name != _RECORD)
+    return fingerprint({path.relative_to(folder).as_posix(): sha256_of(path) for path in paths})
+
+
+def _keep_edits(folder: Path) -> None:
+    if (record := _record_in(folder)) and record.files != _digest(folder):
+        names = (f"{folder.name}.previous{f'-{number}' if number > 1 else ''}" for number in count(1))
+        kept = folder.rename(next(path for path in map(folder.with_name, names) if not path.exists()))
+        log.warning("%s is made again. You had changed its files, so they are kept in %s.", folder, kept)
+
+
 def made_once(
     out: Path, name: str, inputs: object, make: Callable[[Path], Made], by_all: bool = False
 ) -> Stage:
@@ -110,8 +128,9 @@ def made_once(
         stage = Stage(name, folder, recipe, made, is_new=True)
         write_card(draft, stage)
         with writing_to(folder):
-            (draft / _RECORD).write_bytes(msgspec.json.encode(_Record(FORMAT, recipe, made)))
+            (draft / _RECORD).write_bytes(msgspec.json.encode(_Record(FORMAT, recipe, made, _digest(draft))))
             folder.parent.mkdir(exist_ok=True)
+            _keep_edits(folder)
             if folder.exists():
                 shutil.rmtree(work / "old", ignore_errors=True)
                 folder.rename(work / "old")
