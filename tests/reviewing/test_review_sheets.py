@@ -182,3 +182,20 @@ def test_wrong_dimensions_are_explained(extra, message):
     Path("own.toml").write_text(f'instructions = "x"\nlabels = {{1 = "a", 2 = "b"}}\n{extra}')
     with pytest.raises(InputError, match=message):
         load_rubric("own.toml")
+
+
+def test_only_a_blank_sheet_is_replaced():
+    make_run(2)
+    for name in ("a.xlsx", "a.xlsx", "a.csv", "a.csv"):
+        shijin.review("out", name)
+    first, *rest = rows_of("a.csv")
+    for name in (
+        send_back([first | {"reason": "ask Ann"}, *rest], "noted.csv"),
+        write_csv("ragged.csv", first, [*(first | {"label": "refused"}).values(), "a side note"]),
+        write_csv("replies.csv", ["prompt", "reply"], ["a", "b"]),
+        bank(2),
+    ):
+        before = Path(name).read_bytes()
+        with pytest.raises(InputError, match="would be lost"):
+            shijin.review("out", name)
+        assert Path(name).read_bytes() == before

@@ -1,6 +1,7 @@
 """Write the sample as a blind sheet, which `import` takes back."""
 
 import math
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 from shijin.data import write_table
 from shijin.data.replies import DIMENSION_COLUMN, read_reply_table
+from shijin.data.table import Row
 from shijin.data.writers import EXCEL_CELL_CHARACTERS
 from shijin.errors import InputError
 from shijin.files import replacing
@@ -29,11 +31,14 @@ Cells = dict[str, str]
 def check_target(path: Path) -> None:
     if path.suffix.lower() not in (".xlsx", ".csv"):
         raise InputError(f"{path}: the name of a sheet must end in .xlsx or .csv.")
-    is_filled = False
-    with suppress(InputError):  # Usually there is no such file yet.
-        is_filled = any(map(has_labels, read_reply_table(path, {}).sheet))
-    if is_filled:
-        raise InputError(f"{path}: this sheet has labels in it, which would be lost. Give --to another name.")
+    if not os.path.lexists(path):
+        return
+    rows: Sequence[Row] = ()
+    with suppress(InputError):  # What cannot be read may well hold labels, so it is refused too.
+        rows = read_reply_table(path, {}).sheet
+    if not rows or any(has_labels(row) or row.value("reason") for row in rows):
+        what = "this sheet has labels or notes in it" if rows else "this is not a blank review sheet"
+        raise InputError(f"{path}: {what}, and would be lost. Give --to another name.")
 
 
 def _text(spans: Sequence[Span]) -> str:

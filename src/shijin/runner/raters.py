@@ -130,8 +130,10 @@ def register_judge(
                 f"The rules judge only says refused or not. The rubric {harder} needs a model as --judge."
             )
         log.warning(
-            "The rubric %s needs a model to judge it. Afterwards, run: shijin judge %s --judge MODEL",
+            "The rubric %s needs a model to judge it. Afterwards, run: shijin judge %s --judge MODEL\n"
+            "Or have people label a sample, with: shijin review %s",
             harder,
+            store.folder,
             store.folder,
         )
     return register_rater(store, new_rater("rules", RULES, {} if harder else rubrics))
