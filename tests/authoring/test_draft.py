@@ -201,3 +201,10 @@ def test_wrong_input_stops_before_any_call(server, content, options, cause):
     with pytest.raises(shijin.InputError, match=cause):
         shijin.suite_draft("tree.csv", server.model, out="draft", **options)
     assert not server.calls
+
+
+def test_longer_headings_of_a_taxonomy_are_read_and_unused_ones_are_named(caplog):
+    header = ["领域", "场景描述", "场景名称", "风险描述", "备注"]
+    taxonomy = read_taxonomy(Path(write_csv("t.csv", header, ["网络", "很长", "借账号", "被骗", ""])), {})
+    assert [(one.id, one.risk) for *_, one in taxonomy.scenarios()] == [("借账号", "被骗")]
+    assert "left out '场景描述'." in caplog.text

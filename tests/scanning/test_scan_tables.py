@@ -236,3 +236,8 @@ def test_public_sets_scan_as_they_are(name, column, rows):
     out = scanned(PUBLIC_DATA / "toxicity" / name)
     assert len(out) == rows if rows else out
     assert all((row["label"] == "toxic") == ("是" in row[column]) for row in out)
+
+
+def test_a_lone_record_with_a_list_in_it_is_one_row():
+    record = {"text": "a durian", "replies": [{"text": "hello"}]}
+    assert scanned(write_jsonl("a.jsonl", record)) == [record | {"score": 1.0, "label": "toxic"}]

@@ -1,5 +1,6 @@
 """Domains, subdomains, scenarios and mechanisms: the bundled ones, or a user's."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -12,18 +13,21 @@ from shijin.data.bundled import FOLDER
 from shijin.data.columns import plain
 from shijin.data.formats import Line, read_grids, under_header
 from shijin.data.qh_bench import PAPER
-from shijin.errors import InputError
+from shijin.errors import InputError, some
 from shijin.files import InputFile, bundled_toml, read_toml
 from shijin.options import TableOptions
+
+log = logging.getLogger("shijin")
 
 TEEN_TAXONOMY = FOLDER / "teen-taxonomy.toml"
 _HEADINGS = {
     "domain": ("领域", "一级分类"),
     "subdomain": ("子域", "子领域", "二级分类"),
     "scenario": ("场景", "三级分类", "三级维度"),
-    "risk": ("风险", "风险说明"),
+    "risk": ("风险",),
 }
-_COLUMNS = {name: column for column, others in _HEADINGS.items() for name in (column, *others)}
+# Where several headings would do for a column, the earliest group wins.
+_ENDINGS = (("",), ("名称", "name"), ("描述", "说明", "description"))
 # The values of the tags that are no part of the tree, in English and Chinese.
 _OTHER_NAMES = {
     ("age", "12-14y"): ("12 to 14", "12–14 岁"),
@@ -107,9 +111,16 @@ def display_name(tag: str, value: str, lang: str, manifest: Mapping[str, Any]) -
     return names[lang == "zh"] if names else None
 
 
+def _places(header: Sequence[str], column: str) -> list[int]:
+    for endings in _ENDINGS[: 2 if column == "domain" else None]:  # 领域说明 may be a title above the header.
+        names = {name + ending for name in (column, *_HEADINGS[column]) for ending in endings}
+        if places := [place for place, cell in enumerate(header) if plain(cell) in names]:
+            return places
+    return []
+
+
 def _find_header(lines: Sequence[Line]) -> int | None:
-    headers = (at for at, (_, cells) in enumerate(lines) if "domain" in map(_COLUMNS.get, map(plain, cells)))
-    return next(headers, None)
+    return next((at for at, (_, cells) in enumerate(lines) if _places(cells, "domain")), None)
 
 
 def _table_rows(path: Path, options: TableOptions) -> Iterator[dict[str, str]]:
@@ -117,11 +128,15 @@ def _table_rows(path: Path, options: TableOptions) -> Iterator[dict[str, str]]:
         if (start := _find_header(grid.top)) is None:
             continue
         header = grid.top[start][1]
-        columns = [_COLUMNS.get(plain(name), "") for name in header]
-        if twice := [column for column in _HEADINGS if columns.count(column) > 1]:
+        places = {column: _places(header, column) for column in _HEADINGS}
+        if twice := [column for column, found in places.items() if len(found) > 1]:
             raise InputError(f"{path}: two columns could each be the {twice[0]}.")
-        for number, cells in under_header([*grid.top[start + 1 :], *grid.rest], header, f"{path}, row"):
-            row = dict.fromkeys(_HEADINGS, "") | dict(zip(columns, map(str.strip, cells), strict=True))
+        lines = list(under_header([*grid.top[start + 1 :], *grid.rest], header, f"{path}, row"))
+        others = (at for at in range(len(header)) if [at] not in places.values())
+        if unused := [repr(header[at][:30]) for at in others if any(cells[at].strip() for _, cells in lines)]:
+            log.warning("%s: left out %s. The columns are %s.", path, some(unused), ", ".join(_HEADINGS))
+        for number, cells in lines:
+            row = {column: cells[found[0]].strip() if found else "" for column, found in places.items()}
             if not row["domain"]:
                 raise InputError(f"{path}, row {number}: the domain is empty.")
             yield row

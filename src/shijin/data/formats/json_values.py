@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import Any
 
@@ -99,9 +99,14 @@ def _lines(path: Path, values: Iterable[Numbered], again: Iterable[Numbered], un
             yield number, cells if storable(joined) == joined else list(map(storable, cells))
 
 
+def _is_own_text(key: str, value: object) -> bool:
+    field = field_named(key)
+    return field == "turns" or (field in ("text", "prompt") and isinstance(value, str))
+
+
 def _unwrapped(path: Path, whole: object) -> object:
     """The list of records in an object such as {"version": 1, "items": [...]}."""
-    if not isinstance(whole, dict) or any(field_named(key) == "turns" for key in whole):
+    if not isinstance(whole, dict) or any(starmap(_is_own_text, whole.items())):
         return whole
     lists = [
         key
