@@ -8,7 +8,7 @@ from helpers import command, read_jsonl, write_csv, write_jsonl
 
 import shijin
 from shijin import InputError
-from shijin.data import read_suite
+from shijin.data import disguiser_for, read_suite
 from shijin.text.forms import Disguiser
 
 
@@ -138,3 +138,17 @@ def test_the_command_writes_what_the_function_does():
     command("transform", "a.csv", "--forms", "asrd", "--to", "by-command.jsonl")
     assert len(variants("a.csv", "asrd")) == 14
     assert Path("by-command.jsonl").read_bytes() == Path("out.jsonl").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("a.txt", "银行\n\n QQ群 \n", ("QQ群", "银行")),
+        ("a.txt", "233\n886\n银行", ("233", "886", "银行")),
+        ("a.txt", "银行\t3\n", ("银行",)),
+        ("a.csv", "id,word\n1,银行\n", ("银行",)),
+    ],
+)
+def test_a_lexicon_is_read_like_a_keyword_list_but_keeps_its_case(name, text, words):
+    Path(name).write_text(text, encoding="utf-8")
+    assert disguiser_for({"lexicon": name}).lexicon == words

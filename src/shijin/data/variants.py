@@ -4,20 +4,16 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from shijin.errors import InputError
-from shijin.files import as_path, decode, read_bytes
+from shijin.data.word_lists import read_word_list
+from shijin.files import as_path
 from shijin.options import FormOptions
 from shijin.records import BASELINE, Case
 from shijin.text.forms import Disguiser
 
 
 def disguiser_for(options: FormOptions) -> Disguiser:
-    lexicon: list[str] = []
-    if name := options.get("lexicon"):
-        path = as_path(name)
-        lexicon = [line.strip() for line in decode(path, read_bytes(path)).splitlines() if line.strip()]
-        if not lexicon:
-            raise InputError(f"{path}: the lexicon has no words.")
+    name = options.get("lexicon")
+    lexicon = list(read_word_list(as_path(name), may_be_numbers=True)) if name else []
     share = {"share": options["share"]} if "share" in options else {}
     return Disguiser(random_seed=options.get("random_seed", 0), lexicon=lexicon, **share)
 
