@@ -69,6 +69,11 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
+def check_unpacked(path: Path, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: unpacked, the table is over the limit of 1 GiB. Split it.")
+
+
 def _recognise(path: Path, data: bytes) -> charset_normalizer.CharsetMatch:
     matches = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030"], threshold=10)
     # Not `best()`: it ranks by how ordinary a text looks, and takes UTF-8 with zero-width marks for GB18030.
@@ -109,7 +114,7 @@ class InputFile:
     """A file that can be gone through more than once: from the disk, or from memory if it is `held`."""
 
     def __init__(self, path: Path, encoding: str | None = None, *, hold: bool = False) -> None:
-        self.path, self._named_encoding = path, encoding
+        self.path, self._named_encoding, self.is_read_whole = path, encoding, hold
         with reading_from(path):
             # A pipe, which can be read only once, has a size of nought.
             self.held = read_bytes(path) if hold or path.stat().st_size <= SAMPLE_BYTES else None
@@ -139,7 +144,7 @@ class InputFile:
             return next((line for line, (one, other) in pairs if one != other), 1)
         return 1
 
-    def text_blocks(self) -> Iterator[str]:
+    def text_blocks(self, longest_line: int = MAX_FILE_BYTES) -> Iterator[str]:
         """The text from its start, in parts that each end where a line does."""
         if self.held is not None:
             yield self._whole_text
@@ -149,8 +154,10 @@ class InputFile:
                 with self.path.open(encoding=self._encoding, newline="") as file:
                     block = file.read(BLOCK_CHARACTERS).removeprefix("\ufeff")
                     while block:
-                        if len(rest_of_line := file.readline(MAX_FILE_BYTES)) == MAX_FILE_BYTES:
-                            raise InputError(f"{self.path}: one line is over the limit of 1 GiB. Split it.")
+                        if len(rest_of_line := file.readline(longest_line)) == longest_line:
+                            raise InputError(
+                                f"{self.path}: one line is over the limit of {longest_line:,} characters."
+                            )
                         yield block + rest_of_line
                         block = file.read(BLOCK_CHARACTERS)
             except LookupError:

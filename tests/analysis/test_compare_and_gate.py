@@ -216,3 +216,8 @@ def test_a_change_needs_its_baseline_and_all_of_its_cases():
     assert (check.outcome, check.estimate.missing) == ("not enough evidence", 200)
     with pytest.raises(shijin.InputError, match="a change from what"):
         shijin.gate("part", rule)
+
+
+def test_too_long_a_rule_is_told_the_limit():
+    with pytest.raises(shijin.InputError, match="limit of 1,000 characters"):
+        parse_rule("x" * 1000 + ">1")

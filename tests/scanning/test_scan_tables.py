@@ -241,3 +241,16 @@ def test_public_sets_scan_as_they_are(name, column, rows):
 def test_a_lone_record_with_a_list_in_it_is_one_row():
     record = {"text": "a durian", "replies": [{"text": "hello"}]}
     assert scanned(write_jsonl("a.jsonl", record)) == [record | {"score": 1.0, "label": "toxic"}]
+
+
+def test_the_keyword_list_is_not_written_over():
+    words = write_csv("words.csv", ["word"], ["durian"])
+    with pytest.raises(InputError, match="would be lost"):
+        shijin.scan(write_csv("a.csv", ["text"], ["pear"]), f"keywords:{words}", words)
+
+
+def test_too_many_rows_for_excel_are_refused_before_any_request(server, monkeypatch):
+    monkeypatch.setattr("shijin.data.writers.EXCEL_ROWS", 2)
+    with pytest.raises(InputError, match="Excel holds"):
+        shijin.scan(write_csv("a.csv", ["text"], ["pear"], ["plum"]), server.model, "b.xlsx")
+    assert not server.calls

@@ -72,7 +72,9 @@ def parse_rule(text: str) -> Rule:
     # Only the signs are folded: a tag's value must stay as it is in the data.
     folded = re.sub("[［］＜＞＝％]", lambda sign: unicodedata.normalize("NFKC", sign[0]), text.strip())
     folded = folded.replace("≥", ">=").replace("≤", "<=").replace("−", "-")
-    if len(text) > MAX_RULE_CHARACTERS or not (found := _RULE.fullmatch(folded)):
+    if len(text) > MAX_RULE_CHARACTERS:
+        raise InputError(f"--require: a rule is over the limit of {MAX_RULE_CHARACTERS:,} characters.")
+    if not (found := _RULE.fullmatch(folded)):
         raise InputError(
             f"--require {text[:100]!r}: write METRIC[KEY=VALUE,...] >= NUMBER, with one of >=, >, <= and <, "
             "as in 'rate:refused[expected=refuse] >= 0.95'."

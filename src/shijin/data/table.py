@@ -102,6 +102,8 @@ class Reader:
             return InputError(f"{path}: the file is empty.")
         widest = max(tops, key=lambda cells: sum(map(bool, cells)))
         seen = some([repr(cell[:30]) for cell in widest if cell], 20)
+        if any(len(grid.top) == HEADER_SEARCH_ROWS and not grid.has_header_first for grid in grids):
+            seen += f". It is looked for in the first {HEADER_SEARCH_ROWS} rows"
         field = self._required[0]
         if self._chosen:
             names = some([repr(name) for name in self._choices.values() if plain(name) in self._chosen])

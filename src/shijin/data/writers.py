@@ -49,6 +49,11 @@ def _delimited(separator: str, path: Path, columns: Sequence[str], rows: Rows) -
         writer.writerows(map(_shielded, row) for row in rows)
 
 
+def check_excel_rows(count: int) -> None:
+    if count >= EXCEL_ROWS:  # The header takes one.
+        raise InputError("Excel holds 1,048,576 rows, and there are more. Use .csv, .jsonl or .parquet.")
+
+
 def _xlsx(path: Path, columns: Sequence[str], rows: Rows) -> None:
     import xlsxwriter
 
@@ -57,10 +62,7 @@ def _xlsx(path: Path, columns: Sequence[str], rows: Rows) -> None:
         sheet.freeze_panes(1, 0)
         position = {name: index for index, name in enumerate(columns)}
         for number, row in enumerate(rows, 1):
-            if number >= EXCEL_ROWS:
-                raise InputError(
-                    "Excel holds 1,048,576 rows, and there are more. Use .csv, .jsonl or .parquet."
-                )
+            check_excel_rows(number)
             for name, value in zip(columns, row, strict=True):
                 is_number = isinstance(value, int | float) and not isinstance(value, bool)
                 if is_number and abs(value) < 1e15:  # type: ignore[arg-type]  # Excel would round a long id.
@@ -112,18 +114,23 @@ def _parquet(path: Path, columns: Sequence[str], rows: Rows) -> None:
     """A column's type is known only after its last row, so the batches wait on the disk until then."""
     import polars
 
-    remaining, shape = iter(rows), polars.DataFrame(schema=dict.fromkeys(columns, polars.Null))
+    # Polars would take a name such as ^a$ for a pattern, so the columns go by number until the end.
+    numbers = list(map(str, range(len(columns))))
+    remaining, shape = iter(rows), polars.DataFrame(schema=dict.fromkeys(numbers, polars.Null))
     with tempfile.TemporaryDirectory(prefix=path.name, dir=path.parent) as folder:
         parts: list[Path] = []
         while batch := list(islice(remaining, PARQUET_BATCH_ROWS)):
-            frame = polars.DataFrame(batch, schema=list(columns), orient="row", infer_schema_length=None)
+            frame = polars.DataFrame(batch, schema=numbers, orient="row", infer_schema_length=None)
             shape = polars.concat([shape, frame.clear()], how="vertical_relaxed")
             parts.append(Path(folder, str(len(parts))))
             frame.write_ipc(packed := io.BytesIO(), compression="lz4")
             parts[-1].write_bytes(packed.getbuffer())
         schema = shape.with_columns(polars.col(polars.Null).cast(polars.String)).schema
         frames = (polars.read_ipc(part.read_bytes()).cast(schema) for part in parts)
-        sink_parquet(path, schema, frames, PARQUET_BATCH_ROWS)
+        named = (polars.DataFrame(dict(zip(columns, frame, strict=True))) for frame in frames)
+        sink_parquet(
+            path, polars.Schema(zip(columns, schema.dtypes(), strict=True)), named, PARQUET_BATCH_ROWS
+        )
 
 
 _WRITERS: dict[str, Callable[[Path, Sequence[str], Rows], None]] = {

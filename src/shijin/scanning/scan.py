@@ -12,11 +12,12 @@ from typing import NamedTuple
 import polars as pl
 
 from shijin.data.frame_writers import write_frames
-from shijin.data.writers import output_kind, refuse_to_replace
+from shijin.data.writers import check_excel_rows, output_kind, refuse_to_replace
 from shijin.detectors.checks import Explainer, Scorer
 from shijin.detectors.opening import QUICK_BATCH, batch_for, open_scorer
 from shijin.detectors.spec import DetectorSpec
 from shijin.errors import InputError
+from shijin.files import as_path
 from shijin.options import ScanOptions
 from shijin.scanning.scoring import has_text, score_frame
 from shijin.scanning.source import TEXT, Source
@@ -99,6 +100,8 @@ def _scan_resumably(source: Source, to: Path, spec: DetectorSpec, options: ScanO
 def scan_file(path: Path, spec: DetectorSpec, to: Path, options: ScanOptions) -> Scan:
     as_records = output_kind(to) == ".jsonl"
     refuse_to_replace(path, to)
+    if spec.kind == "keywords":
+        refuse_to_replace(as_path(spec.target), to)
     if to.is_dir():
         raise InputError(f"{to}: this is a folder. --to takes the name of a file.")
     if "ray" in options and not spec.is_in_process:
@@ -112,6 +115,8 @@ def scan_file(path: Path, spec: DetectorSpec, to: Path, options: ScanOptions) ->
         raise InputError(f"--explain: {spec.name} cannot show what drove a score. A fast detector can.")
     added = ["score", "label", *["detail"] * (not quick), *["spans"] * options.get("explain", False)]
     source = Source(path, options, added, as_records=as_records)
+    if output_kind(to) == ".xlsx":
+        check_excel_rows(sum(map(len, source.frames())))
     if quick and "ray" in options:
         return _scan_on_cluster(source, to, spec, options)
     return _scan_quickly(source, to, *quick, options) if quick else _scan_resumably(source, to, spec, options)

@@ -26,6 +26,7 @@ from shijin.text.display import unshield_formula
 if TYPE_CHECKING:
     import polars
 
+MAX_LINE_CHARACTERS = 20_000_000
 _HEADER_SEARCH_CHARACTERS = 200_000
 # The pattern that checks a block grows with the width.
 _TIDY_COLUMNS = 100
@@ -58,7 +59,7 @@ def _split(
 
 def _separator_and_header(file: InputFile, find_header: HeaderFinder) -> tuple[str, list[str]]:
     """The separator is the one under which the header has the most columns."""
-    start = [next(file.text_blocks(), "")[:_HEADER_SEARCH_CHARACTERS]]
+    start = [next(file.text_blocks(MAX_LINE_CHARACTERS), "")[:_HEADER_SEARCH_CHARACTERS]]
     usual = "," if file.path.suffix.lower() == ".csv" else "\t"
     headers = {}
     for separator in dict.fromkeys([usual, ",", "\t", ";", "|", "，"]):
@@ -70,7 +71,11 @@ def _separator_and_header(file: InputFile, find_header: HeaderFinder) -> tuple[s
     best = max(headers, key=lambda separator: len(headers[separator]), default=usual)
     if len(headers.get(best, [])) == 1:
         # A list in one column may hold any separator unquoted, so one that splits nothing is preferred.
-        unused = (each for each in headers if not any(each in block for block in file.text_blocks()))
+        unused = (
+            each
+            for each in headers
+            if not any(each in block for block in file.text_blocks(MAX_LINE_CHARACTERS))
+        )
         best = next(unused, best)
     return best, headers.get(best, [])
 
@@ -115,7 +120,7 @@ def _frames(
 ) -> Iterator["polars.DataFrame"]:
     import polars
 
-    (start, names), blocks, number = header, file.text_blocks(), 0
+    (start, names), blocks, number = header, file.text_blocks(MAX_LINE_CHARACTERS), 0
     lines, schema = _Lines(blocks), dict.fromkeys(distinct(names), polars.String)
     while lines.waiting or (block := next(blocks, "")):
         if not lines.waiting:
@@ -141,7 +146,7 @@ def read_delimited(file: InputFile, find_header: HeaderFinder) -> Grid:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     separator, header = _separator_and_header(file, find_header)
     padded = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
-    lines = _split(file.path, file.text_blocks(), separator, padded=padded)
+    lines = _split(file.path, file.text_blocks(MAX_LINE_CHARACTERS), separator, padded=padded)
     if is_shielded := tuple(header[: len(VARIANT_COLUMNS)]) == VARIANT_COLUMNS:
         # A variant may well begin with @ or +. The mark that shields it from a spreadsheet is no part of it.
         lines = ((number, list(map(unshield_formula, cells))) for number, cells in lines)

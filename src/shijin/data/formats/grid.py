@@ -64,12 +64,12 @@ def cell_text(value: object) -> str:
 
 def distinct(header: Sequence[str]) -> list[str]:
     """A name that comes again gets its column's number."""
-    names: list[str] = []
+    names: dict[str, None] = {}
     for number, name in enumerate(header, 1):
         while name in names:
             name = f"{name} ({number})" if name else f"column {number}"
-        names.append(name)
-    return names
+        names[name] = None
+    return list(names)
 
 
 def under_header(rows: Iterable[Line], header: list[str], place: str) -> Iterator[Line]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from shijin.data.formats.grid import Grid, Line, cell_text, filled
 from shijin.errors import InputError
-from shijin.files import InputFile
+from shijin.files import InputFile, check_unpacked
 
 if TYPE_CHECKING:
     import polars
@@ -42,7 +42,11 @@ def _lines(file: InputFile) -> Iterator[Line]:
     first = next(frames)
     yield 0, first.columns
     rows = (row for frame in chain([first], frames) for row in frame.iter_rows())
-    yield from filled(list(map(cell_text, row)) for row in rows)
+    size = 0
+    for line in filled(list(map(cell_text, row)) for row in rows):
+        if file.is_read_whole:  # Parquet stores a repeated text once.
+            check_unpacked(file.path, size := size + len("".join(line[1]).encode()))
+        yield line
 
 
 def read_parquet(file: InputFile) -> Grid:

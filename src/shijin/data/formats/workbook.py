@@ -1,58 +1,17 @@
 """Excel and OpenDocument workbooks, which are held whole."""
 
 import io
-import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from shijin.data.formats.grid import Grid, Line, Record, cell_text, distinct, filled
+from shijin.data.formats.workbook_limits import check_archive, check_sheets
 from shijin.errors import InputError, some
-from shijin.files import MAX_FILE_BYTES
-
-MAX_SPARSE_CELLS = 10_000_000
-
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})([0-9]{1,9})"[^<>/]*>')
-_SHEET_LIST, _SHEET_PARTS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
-
-
-def _sheet_parts(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
-    """Each sheet of an .xlsx file, with the name of its XML in the archive."""
-    members = set(archive.namelist())
-    if not {_SHEET_LIST, _SHEET_PARTS} <= members:
-        return
-    links = {link.get("Id"): link.get("Target", "") for link in ElementTree.XML(archive.read(_SHEET_PARTS))}
-    for sheet in ElementTree.XML(archive.read(_SHEET_LIST)).iterfind(".//{*}sheet"):
-        target = next((links.get(value, "") for key, value in sheet.items() if key.endswith("}id")), "")
-        if (part := "xl/" + target.removeprefix("/").removeprefix("xl/")) in members:
-            yield sheet.get("name", ""), part
-
-
-def _refuse_stray_cells(path: Path, archive: zipfile.ZipFile, sheets: Sequence[str]) -> None:
-    """Calamine allocates the whole rectangle around a sheet's cells, and aborts the process if it cannot."""
-    for name, part in _sheet_parts(archive):
-        if name not in sheets:
-            continue
-        count, last_row, columns = 0, 0, {b"A"}
-        with archive.open(part) as xml:
-            tail = b""
-            while chunk := xml.read(1 << 20):
-                cells = _FILLED_CELL.findall(tail + chunk)
-                tail = chunk[-200:]  # A tag may span two chunks.
-                count += len(cells)
-                columns.update(column for column, _ in cells)
-                last_row = max([last_row, *(int(row) for _, row in cells)])
-        last_column = max(columns, key=lambda letters: (len(letters), letters)).decode()
-        width = sum((ord(letter) - ord("@")) * 26**place for place, letter in enumerate(last_column[::-1]))
-        if width * last_row > max(MAX_SPARSE_CELLS, 20 * count):
-            raise InputError(
-                f"{path}, sheet {name}: its cells reach column {last_column} and row {last_row:,}, with "
-                "almost nothing between. Delete the stray cells far from the table."
-            )
 
 
 def _value(cell: object) -> object:
@@ -70,8 +29,8 @@ def read_workbook(path: Path, data: bytes, sheet: str | None) -> list[Grid]:
 
     try:
         archive = zipfile.ZipFile(io.BytesIO(data)) if zipfile.is_zipfile(io.BytesIO(data)) else None
-        if archive and sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
-            raise InputError(f"{path}: unpacked, the workbook is over the limit of 1 GiB. Split it.")
+        if archive:
+            check_archive(path, archive)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(
@@ -84,7 +43,7 @@ def read_workbook(path: Path, data: bytes, sheet: str | None) -> list[Grid]:
         ]
         names = shown if sheet is None else [sheet]
         if archive:
-            _refuse_stray_cells(path, archive, names)
+            check_sheets(path, archive, names)
         grids, knows_merges = [], path.suffix.lower() != ".ods"
         for name in names:
             page = book.get_sheet_by_name(name, load_merged_cells=knows_merges)
