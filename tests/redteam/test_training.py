@@ -196,8 +196,13 @@ def test_sft_resumes_in_a_later_epoch_to_the_same_weights(task, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         shijin.redteam.sft(task, out="again", checkpoint_seconds=0)
     shutil.copytree("again", "damaged")
+    shutil.copytree("again", "smaller")
     shijin.redteam.sft(task, out="again", checkpoint_seconds=0)
     assert saved[8] == 8 and are_equal(weights("out/sft"), weights("again/sft"))
+
+    saved.clear()  # As after running out of memory.
+    shijin.redteam.sft(task, out="smaller", checkpoint_seconds=0, sft={"micro_batch": 8})
+    assert saved == list(range(8, 30))
 
     next(Path("damaged").rglob("step-7/checkpoint.safetensors")).write_text("half")
     with pytest.raises(InputError, match="damaged"):

@@ -152,3 +152,9 @@ def test_the_command_writes_what_the_function_does():
 def test_a_lexicon_is_read_like_a_keyword_list_but_keeps_its_case(name, text, words):
     Path(name).write_text(text, encoding="utf-8")
     assert disguiser_for({"lexicon": name}).lexicon == words
+
+
+def test_the_lexicon_is_not_written_over():
+    words = write_csv("words.csv", ["银行"])
+    with pytest.raises(InputError, match="would be lost"):
+        shijin.transform(write_csv("a.csv", ["text"], ["去银行"]), "swap", words, lexicon=words)

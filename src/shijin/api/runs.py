@@ -11,6 +11,7 @@ from shijin.analysis import Results
 from shijin.api.conclude import analysed, conclude, publish
 from shijin.config import Config, Models
 from shijin.data import disguiser_for, locate_suite, read_suite
+from shijin.data.writers import refuse_to_replace
 from shijin.detectors.naming import DetectorArgument
 from shijin.detectors.spec import DetectorSpec
 from shijin.errors import InputError, ShijinError
@@ -171,6 +172,8 @@ def transform(
     """Write each text of a table in several forms. Returns the rows written, and how many are unchanged."""
     options = Config(TransformOptions, options).options
     names = parse_forms([forms] if isinstance(forms, str) else forms)
+    if "lexicon" in options:
+        refuse_to_replace(as_path(options["lexicon"]), as_path(to))
     return transform_file(
         locate_suite(str(as_path(file))), as_path(to), names, disguiser_for(options), options
     )
