@@ -39,7 +39,7 @@ def ods(*rows):
 def test_a_stray_cell_in_an_ods_is_refused_and_blank_padding_is_not():
     rows = row(CELL.format("hi") + blank(1000)), row(blank(1000), 1_000_000)
     assert len(read_suite(ods(*rows), {}).cases) == 1
-    with pytest.raises(InputError, match="sheet S: its cells reach column 12 and row 1,000,003"):
+    with pytest.raises(InputError, match="sheet S: its cells reach column L and row 1,000,003"):
         read_suite(ods(*rows, row(blank(11) + CELL.format("x"))), {})
 
 

@@ -13,13 +13,16 @@ from shijin.redteam import closing, team
 from shijin.redteam.options import Settings, Tuning
 from shijin.redteam.rewriting import disguiser_of
 from shijin.redteam.roles import Roles, required
+from shijin.redteam.stages import UNFINISHED
 
 _EXTRA = ("torch", "transformers", "accelerate", "datasets", "peft", "trl")
 _REPOSITORY = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 
 
 def _check_outside(setting: str, target: str, out: Path) -> None:
-    if os.path.lexists(path := as_path(target)) and path.resolve().is_relative_to(out.resolve()):
+    # An `out` that is not ours is refused later, for that reason.
+    path, is_ours = as_path(target), is_folder(out / UNFINISHED)
+    if is_ours and os.path.lexists(path) and path.resolve().is_relative_to(out.resolve()):
         raise InputError(f"{setting}: {target} is inside {out}, where it may be replaced. Copy it elsewhere.")
 
 

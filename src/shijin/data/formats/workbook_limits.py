@@ -32,9 +32,11 @@ def _sheet_parts(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
 def _check_span(place: str, width: int, height: int, count: int) -> None:
     """Calamine allocates the whole rectangle around a sheet's cells."""
     if width * height > max(MAX_SPARSE_CELLS, 20 * count):
+        from xlsxwriter.utility import xl_col_to_name
+
         raise InputError(
-            f"{place}: its cells reach column {width:,} and row {height:,}, with almost nothing between. "
-            "Delete the stray cells far from the table."
+            f"{place}: its cells reach column {xl_col_to_name(width - 1)} and row {height:,}, with almost "
+            "nothing between. Delete the stray cells far from the table."
         )
 
 
