@@ -122,6 +122,8 @@ class View:
     def link(self, one: Estimate, *, exact: bool = False) -> Query:
         """A rate of failures leads to those failures. Any other figure leads to all that it is made of."""
         group, (family, _, label) = dict(one.group), one.metric.partition(":")
+        if not one.n and self.results.kind == "run":  # Then to the cases that the rater has not labelled.
+            group = {key: value for key, value in group.items() if key not in (*self._who, "versus")}
         if family == "weakest_gap":
             return self.behind({key: group[key] for key in group if key not in ("over", "weakest")})
         if "versus" in group and self.results.kind == "run":
@@ -133,7 +135,7 @@ class View:
             )
         before = {}
         if family == "transition":
-            before = {f"{label_column(self.who(group))}#before": [one_line(group.pop("baseline"))]}
+            before = {f"{label_column(self.who(one.group))}#before": [one_line(group.pop("baseline"))]}
         labels = [_WHAT_IT_COUNTS[family]] if family in _WHAT_IT_COUNTS else []
         if family == "negative_rate":
             labels = self._negatives
