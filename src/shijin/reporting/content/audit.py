@@ -102,11 +102,12 @@ def audit_content(view: View) -> Content:
     changes = grid(
         view, layout, words["table:delta"], [{}], ["form"], [f"delta:{metric}" for metric in ERRORS]
     )
+    thresholds = list(threshold_tables(view, layout))
     sections = [
         Section(
             "overview",
             list(_overview(view, layout)),
-            [headline, *versus, matrix, *threshold_tables(view, layout)],
+            [headline, *versus, matrix, *thresholds],
         ),
         Section(
             "forms",
@@ -145,9 +146,10 @@ def audit_content(view: View) -> Content:
         sources=words.listed([words.level("source", name) for name in view.results.manifest["sources"]], 4),
     )
     errors = [words.metric(metric) for metric in ERRORS]
-    detail = by_form.only(errors)
-    if len(versus) == 1:
-        detail = versus[0].only(versus[0].columns[2::3])
+    summary = [headline.only(errors), matrix, versus[0] if len(versus) == 1 else by_form.only(errors)]
+    if "source" in layout.tags:
+        by_source = table_by(view, layout, "source", scope=scopes["source"])
+        summary += [by_source.only([*errors, words.metric("macro_f1")]), *thresholds[-1:] * layout.has_forms]
     return Content(
-        scope, tiles, list(audit_findings(view, layout)), sections, [headline.only(errors), matrix, detail]
+        scope, tiles, list(audit_findings(view, layout)), sections, [one for one in summary if one.rows]
     )
