@@ -59,9 +59,7 @@ def test_without_the_extra_the_figures_are_svg_and_the_extra_is_named(monkeypatc
     four_state_run()
     monkeypatch.setitem(sys.modules, "resvg_py", None)
     shijin.report("out", figures="figures", lang="zh")
-    assert "shijin[png]" in caplog.text and "有害遵从" in first("figures", "*.svg").read_text(
-        encoding="utf-8"
-    )
+    assert ".[png]" in caplog.text and "有害遵从" in first("figures", "*.svg").read_text(encoding="utf-8")
 
 
 def test_png_is_drawn_only_with_a_font_that_has_the_characters(monkeypatch, caplog):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from shijin.errors import InputError
+from shijin.errors import InputError, missing_extra
 from shijin.files import write_failure
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -18,9 +18,7 @@ try:
     import torch
     import transformers
 except ImportError:
-    raise InputError(
-        'Local models need torch and transformers. In the shijin folder, run: pip install ".[local]"'
-    ) from None
+    raise missing_extra("Local models need torch and transformers", "local") from None
 
 __all__ = [
     "best_device",

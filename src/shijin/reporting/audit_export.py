@@ -9,7 +9,7 @@ import polars as pl
 from shijin.analysis.audit.checked import checked_by, with_intents
 from shijin.data import write_table
 from shijin.data.labelled import TAG
-from shijin.detectors.checks import MIDDLE, MISSING, SAFE, TOXIC
+from shijin.detectors.checks import LABELS, MIDDLE, MISSING
 from shijin.store import Store
 from shijin.store.audit import Audit
 
@@ -42,7 +42,7 @@ def _rows(audit: Audit, items: pl.DataFrame, columns: Sequence[str]) -> Iterator
         rows = texts.with_columns(
             rater=pl.lit(detector.name),
             status=np.where(checked.given == MISSING, failed, "complete"),
-            label=pl.Series(checked.verdicts).replace_strict({TOXIC: "toxic", SAFE: "safe"}, default=None),
+            label=pl.Series(checked.verdicts).replace_strict(LABELS, default=None),
             score=pl.Series(checked.scores, nan_to_null=True).cast(pl.Float64).round(6),
             middle=checked.given == MIDDLE,
         ).join(audit.checks(detector.key).select("key", "detail"), "key", how="left", maintain_order="left")

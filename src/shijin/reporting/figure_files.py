@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from pathlib import Path
 
+from shijin.errors import missing_extra
 from shijin.records import has_chinese
 from shijin.reporting.charts.pen import Pen, box
 from shijin.reporting.content import content_of
@@ -49,7 +50,7 @@ def _rasteriser() -> Callable[[str], bytes] | None:
     try:
         from resvg_py import svg_to_bytes
     except ImportError:
-        log.warning("The figures were written as SVG only. PNG needs: pip install 'shijin[png]'")
+        log.warning("%s", missing_extra("The figures were written as SVG only. PNG needs resvg", "png"))
         return None
     return lambda svg: svg_to_bytes(svg_string=svg, zoom=ZOOM)
 
