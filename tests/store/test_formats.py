@@ -31,7 +31,7 @@ def test_format_1_opens_whole():
 
 def test_an_audit_of_format_2_opens_whole():
     restore("format_2.sql")
-    stored = [json.loads(line) for line in (HERE / "format_2.jsonl").read_bytes().splitlines()]
+    stored = read_jsonl(HERE / "format_2.jsonl")
     assert all(row.items() >= old.items() for row, old in zip(exported(), stored, strict=True))
     misses = estimate(shijin.report("out"), "miss_rate", rater="mine", form="f0")
     assert (misses.value, misses.n, misses.missing) == (0.5, 2, 1)
