@@ -186,3 +186,17 @@ def test_a_namesake_added_later_does_not_rename_the_first_model(server, other_se
     for models in ([server.model], [server.model, other_server.model], [other_server.model]):
         shijin.run(bank(3), models, out="out")
     assert (len(server.calls), len(other_server.calls), len(exported())) == (3, 3, 6)
+
+
+def test_a_finished_run_keeps_its_page_only_while_that_is_the_right_one(server):
+    def page_after(**options):
+        page = shijin.run(bank(6), server.model, out="out", **options).page
+        return page.stat().st_ino, page.stat().st_mtime_ns, page.read_bytes()
+
+    first = page_after()
+    assert page_after() == first
+    shijin.report("out", no_text=True)
+    assert Path("out/report.html").read_bytes() != first[2] == page_after()[2]
+    Path("out/report.html").unlink()
+    assert page_after()[2] == first[2]
+    assert b'lang="zh' in page_after(lang="zh")[2]

@@ -1,7 +1,10 @@
 """The last step of every command that has results: analyse, and write the report."""
 
 import logging
+import os
+import sqlite3
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import astuple, replace
@@ -10,10 +13,12 @@ from shijin.analysis import Results, analyse
 from shijin.data.qh_bench import is_official_id
 from shijin.errors import InputError
 from shijin.files import PathLike, as_path
+from shijin.records import fingerprint
 from shijin.reporting.content.view import View
 from shijin.reporting.notebook import DisplayedResults
 from shijin.reporting.page import write_page
 from shijin.store import Store
+from shijin.version import __version__
 
 
 def analysed(store: Store, options: Mapping[str, Any]) -> Results:
@@ -54,5 +59,27 @@ def publish(
     return DisplayedResults(*astuple(results))
 
 
-def conclude(store: Store, options: Mapping[str, Any], problems: Sequence[str] = ()) -> Results:
-    return publish(replace(analysed(store, options), problems=list(problems)), [store], options)
+def _page_file(results: Results) -> tuple[int, int] | None:
+    try:
+        found = results.page.stat()
+    except OSError:
+        return None
+    return found.st_size, found.st_mtime_ns
+
+
+def conclude(
+    store: Store, options: Mapping[str, Any], problems: Sequence[str] = (), *, was_idle: bool = False
+) -> Results:
+    """After a command that found nothing to do, the page stays if it is the very one for these results."""
+    results = replace(analysed(store, options), problems=list(problems))
+    content = fingerprint(
+        [__version__, os.fsencode(store.folder.resolve()), astuple(replace(results, folder=None))]
+    )
+    earlier = _page_file(results)
+    if was_idle and store.facts("page").get("latest") == fingerprint([content, earlier]):
+        return DisplayedResults(*astuple(results))
+    results = publish(results, [store], options)
+    if (written := _page_file(results)) != earlier:
+        with suppress(sqlite3.OperationalError):  # On a full disk, the next command writes the page again.
+            store.save_fact("page", "latest", fingerprint([content, written]))
+    return results

@@ -74,7 +74,7 @@ def _carry_out(store: Store, work: Work, options: JudgeOptions) -> Results | Pla
     finally:
         with suppress(ShijinError):  # On a full disk, the first failure is the one to tell.
             write_manifest(store)
-    return conclude(store, options, problems)
+    return conclude(store, options, problems, was_idle=not (work.to_judge or any(work.to_ask.values())))
 
 
 def run(

@@ -12,7 +12,7 @@ from shijin.errors import InputError, some
 from shijin.judges import read_label, read_turn
 from shijin.options import ImportOptions
 from shijin.presets import preset
-from shijin.records import UNFINISHED, Case, Rater, Reply, Source, Verdict
+from shijin.records import UNFINISHED, Case, Rater, Reply, Source, Transcript, Verdict
 from shijin.runner.raters import Rubrics, keep_rubrics, new_rater, register_rater, rubrics_of
 from shijin.runner.register import note_command
 from shijin.runner.sheets import import_sheet
@@ -124,9 +124,11 @@ class Importer:
         if is_imported and is_open and (item.has_text or entry.status == "pending"):
             # A row without the prompts holds the reply to the last of them.
             earlier = (Reply("no_text"),) * (0 if item.case.turns else max(len(entry.case.turns) - 1, 0))
-            for turn, reply in enumerate((*earlier, *item.replies)):
+            for turn, reply in enumerate(replies := (*earlier, *item.replies)):
                 self._store.save_reply(entry.key, turn, reply)
-            return replace(entry, status=self._store.transcript(entry).status)
+            if len(replies) < len(entry.case.turns) or not replies:  # Later turns may be stored already.
+                replies = self._store.transcript(entry).replies
+            return replace(entry, status=Transcript(entry.case, entry.model, replies=replies).status)
         if item.has_text and not self._has_replies(entry, item.replies):
             raise item.row.error(
                 f"the run has a different reply by {entry.model} to {entry.case.id!r}. For another "

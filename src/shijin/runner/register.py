@@ -82,17 +82,18 @@ def _as_they_are_now(stored: Mapping[str, Case], suite: Suite, chosen: Sequence[
     """Each case that the suite now stands for, by id."""
     listed = {case.id: case for case in suite.cases}
     now = {} if chosen[0].id not in listed else dict(listed)
-    for case in stored.values():
+    for case in stored.values() if chosen[0].form else ():
         # A variant in a form that is not asked for this time holds for as long as its seed does.
-        if (seed := listed.get(case.seed)) and not seed.form and chosen[0].form:
+        if (seed := listed.get(case.seed)) and not seed.form:
             now[case.id] = as_variant(seed, case.form, case.turns if case.original == seed.turns else ())
     return now | {case.id: case for case in chosen}
 
 
-def _register_cases(
-    store: Store, suite: Suite, chosen: Sequence[Case], answered: set[str], options: RunOptions
-) -> None:
+def _register_cases(store: Store, suite: Suite, chosen: Sequence[Case], options: RunOptions) -> None:
     stored = store.cases()
+    if list(stored.values()) == chosen:
+        return
+    answered = {entry.case.id for entry in store.entries() if store.has_reply(entry)}
     now = _as_they_are_now(stored, suite, chosen)
     # A suite speaks for its own tracks, so that single-turn and multi-turn suites can share a run.
     tracks = {case.track for case in suite.cases}
@@ -123,19 +124,24 @@ def _register_cases(
     store.delete_cases(edited + removed)
     # Tags and expectations are not shown to the model, so they can be corrected at no cost.
     store.save_cases([*(now[i] for i in stored if i in now), *chosen])
+
+
+def _note_suite(store: Store, suite: Suite) -> None:
     described = {"name": suite.name, "sha256": suite.sha256, "cases": len(suite.cases), "paper": suite.paper}
     if suite.version:
         described |= {"version": suite.version, "taxonomy": suite.taxonomy}
-    for track in tracks:
+    for track in {case.track for case in suite.cases}:
         store.save_fact("suite", track, described | {"rubric_hash": suite.rubric and suite.rubric.version})
 
 
 def register_run(
     store: Store, suite: Suite, chosen: Sequence[Case], specs: Sequence[ModelSpec], options: RunOptions
 ) -> None:
-    answered = list(filter(store.has_reply, store.entries()))
-    _register_cases(store, suite, chosen, {entry.case.id for entry in answered}, options)
-    _register_models(store, specs, {entry.model for entry in answered}, options.get("allow_new_url", False))
+    store.cases(at_hand=chosen)
+    answered = {entry.model for entry in store.entries() if store.has_reply(entry)}
+    _register_cases(store, suite, chosen, options)
+    _note_suite(store, suite)
+    _register_models(store, specs, answered, options.get("allow_new_url", False))
     if not suite.cases[0].form:
         made_with = {name: value for name, value in options.items() if name in FormOptions.__optional_keys__}
         for form in dict.fromkeys(case.form for case in chosen if case.form):

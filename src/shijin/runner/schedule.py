@@ -15,6 +15,8 @@ from shijin.runner.progress import Tally
 from shijin.runner.work import Work, is_settled
 from shijin.store import Entry, Store
 
+RULES_BATCH = 1000
+
 
 def _open_judge(spec: ModelSpec | DetectorSpec, pool: Pool) -> Judge:
     if isinstance(spec, ModelSpec):
@@ -63,9 +65,20 @@ class Scheduler:
             with stopping(self._budget):
                 await self._rate(entry)
 
+    async def _rate_by_rules(self, entries: list[Entry]) -> None:
+        """These verdicts cost nothing to give again, so many share a commit."""
+        for start in range(0, len(entries), RULES_BATCH):
+            with self._store.transaction():
+                for entry in entries[start : start + RULES_BATCH]:
+                    await self._rate(entry)
+            await asyncio.sleep(0)  # For the progress bar, and Ctrl-C.
+
     async def run(self) -> None:
-        for entry in self._work.to_judge:
-            self._finished.put_nowait(entry)
+        if self._work.judge:
+            for entry in self._work.to_judge:
+                self._finished.put_nowait(entry)
+        else:
+            await self._rate_by_rules(self._work.to_judge)
         async with asyncio.TaskGroup() as judging:
             judges = [
                 judging.create_task(self._rate_finished())

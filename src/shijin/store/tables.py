@@ -1,11 +1,14 @@
 """Records in and out of the run's database. Outside a transaction, each write is committed at once."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import starmap
 from pathlib import Path
-from typing import Any, cast
+from sys import intern
+from typing import Any, TypeVar, cast
 
 import msgspec
 
@@ -20,6 +23,8 @@ from shijin.records import (
     Verdict,
     dialogue_status,
 )
+
+T = TypeVar("T")
 
 _decode_case = msgspec.json.Decoder(Case).decode
 
@@ -56,6 +61,17 @@ class Store:
         self._execute = database.execute
         self._cases: dict[str, Case] | None = None
         self._entries: list[Entry] | None = None
+        self._remembered: dict[object, Any] = {}
+        self._remembered_as_of: object = None
+
+    def _remembering(self, read: Callable[..., T], *arguments: object) -> T:
+        """Read once, until this process or another one writes."""
+        now = self.database.total_changes, self._execute("PRAGMA data_version").fetchone()
+        if now != self._remembered_as_of:
+            self._remembered, self._remembered_as_of = {}, now
+        if (key := (read.__name__, *arguments)) not in self._remembered:
+            self._remembered[key] = read(*arguments)
+        return cast(T, self._remembered[key])
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -77,11 +93,17 @@ class Store:
     def is_audit(self) -> bool:
         return bool(self.facts("audit"))
 
-    def cases(self) -> dict[str, Case]:
-        """Decoded once, and shared by all that asks. Change them only through this class."""
+    def cases(self, at_hand: Iterable[Case] = ()) -> dict[str, Case]:
+        """Decoded once, and shared by all that asks. Change them only through this class.
+
+        One that is `at_hand` stands in for its equal, which saves decoding it and holding it twice.
+        """
         if self._cases is None:
-            rows = self._execute("SELECT body FROM cases ORDER BY rowid")
-            self._cases = {case.id: case for case in (_decode_case(body) for (body,) in rows)}
+            known, self._cases = {case.id: case for case in at_hand}, {}
+            for case_id, body in self._execute("SELECT id, CAST(body AS BLOB) FROM cases ORDER BY rowid"):
+                case = known.get(case_id)
+                case = case if case and msgspec.json.encode(case) == body else _decode_case(body)
+                self._cases[case.id] = case
         return self._cases
 
     def save_cases(self, cases: Iterable[Case]) -> None:
@@ -152,7 +174,7 @@ class Store:
             "FROM replies WHERE transcript = ? ORDER BY turn",
             (entry.key,),
         )
-        return Transcript(entry.case, entry.model, entry.repeat, tuple(Reply(*row) for row in rows))
+        return Transcript(entry.case, entry.model, entry.repeat, tuple(starmap(Reply, rows)))
 
     def save_reply(self, key: int, turn: int, reply: Reply) -> None:
         self._entries = None
@@ -203,18 +225,19 @@ class Store:
         self, rater_key: int, rater: Rater, entries: Iterable[Entry], dimension: str = ""
     ) -> dict[int, Verdict]:
         """A rater's verdicts by transcript, under the rubric that each case now calls for."""
-        versions = rater.versions
-        wanted = {entry.key: versions.get(entry.case.kind) for entry in entries}
-        rows = self._execute(
+        by_version = self._remembering(self._verdicts_by_version, rater_key, dimension)
+        by_kind = defaultdict(dict, {kind: by_version[version] for kind, version in rater.versions.items()})
+        return {e.key: verdict for e in entries if (verdict := by_kind[e.case.kind].get(e.key))}
+
+    def _verdicts_by_version(self, rater_key: int, dimension: str) -> dict[str, dict[int, Verdict]]:
+        found = defaultdict[str, dict[int, Verdict]](dict)
+        for key, version, label, reason, tier, turn in self._execute(
             "SELECT transcript, rubric, label, reason, tier, first_bad_turn FROM verdicts "
             "WHERE rater = ? AND dimension = ?",
             (rater_key, dimension),
-        )
-        return {
-            key: Verdict(label, reason, tier, turn)
-            for key, rubric, label, reason, tier, turn in rows
-            if wanted.get(key) == rubric
-        }
+        ):
+            found[version][key] = Verdict(label and intern(label), reason, intern(tier), turn)
+        return found
 
     def save_verdict(
         self, key: int, rater_key: int, rubric_version: str, verdict: Verdict, dimension: str = ""
@@ -226,6 +249,9 @@ class Store:
 
     def usage(self) -> list[tuple[str, str, int, int, int]]:
         """For each model and the model that really answered: replies, tokens in and tokens out."""
+        return self._remembering(self._usage)
+
+    def _usage(self) -> list[tuple[str, str, int, int, int]]:
         return self._execute(
             "SELECT model, served_by, count(*), sum(input_tokens), sum(output_tokens) "
             "FROM replies JOIN transcripts ON transcript = key WHERE status != 'error' GROUP BY 1, 2"

@@ -18,7 +18,7 @@ _BROKEN_CHARACTER = re.compile("[\ud800-\udfff]")
 
 def storable(text: str) -> str:
     """A cut can leave half of an emoji, which UTF-8 cannot hold."""
-    return _BROKEN_CHARACTER.sub("\ufffd", text)
+    return text if text.isascii() else _BROKEN_CHARACTER.sub("\ufffd", text)
 
 
 def split_reasoning(content: str, *, may_lack_opener: bool) -> tuple[str, str, bool]:

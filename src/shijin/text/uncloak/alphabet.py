@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +65,7 @@ def _near(syllable: str) -> str:
     return syllable
 
 
+@cache
 def bundled_alphabet() -> Alphabet:
     groups = [(reading[:-1], group) for reading, group in read_table("readings").items()]
     groups += [*read_table("rare_readings").items(), *zip(_DIGITS.split(), "0123456789", strict=True)]
