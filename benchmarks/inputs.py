@@ -1,4 +1,4 @@
-"""Seeded tables of made-up text, written once into the current folder. Each function gives the file's name."""
+"""Seeded tables of made-up text, written once into the current folder. Each function gives the name."""
 
 import csv
 import random
