@@ -75,7 +75,8 @@ def _scan_quickly(source: Source, to: Path, scorer: Scorer, threshold: float, op
     cores = pl.thread_pool_size()  # Unlike `os.cpu_count`, it heeds a container's quota.
     with ThreadPoolExecutor(cores) as threads:
         jobs = (threads.submit(score_frame, frame, scorer, threshold, options) for frame in source.frames())
-        return _write(to, _in_order(jobs, 2 * cores), [], options)
+        # Enough to keep them busy while a row group is read or written.
+        return _write(to, _in_order(jobs, 2 * cores + 4), [], options)
 
 
 def _scan_on_cluster(source: Source, to: Path, spec: DetectorSpec, options: ScanOptions) -> Scan:

@@ -24,7 +24,7 @@ from shijin.text.reasoning import storable
 log = logging.getLogger("shijin")
 
 TEXT = "__shijin_text__"
-BATCH_ROWS = 10_000
+BATCH_ROWS = 20_000
 BATCH_CHARACTERS = 1_000_000
 
 _NOT_TEXT = {int: pl.Int64, float: pl.Float64, bool: pl.Boolean}

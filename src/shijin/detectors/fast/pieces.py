@@ -8,8 +8,8 @@ import numpy as np
 from shijin.text.forms.batch import Integers, spread
 from shijin.text.uncloak.reader import MARGIN
 
-# Keeps the working arrays in the processor's cache.
-_CHARACTERS = 1 << 16
+# Larger arrays fall out of the processor's cache. With smaller ones, threads wait on one another.
+_CHARACTERS = 1 << 17
 _TEXTS = 1 << 14
 # A longer text is read in overlapping pieces. Saved detectors' scores of such texts depend on these.
 PIECE, _OVERLAP = 1 << 15, 1 << 11
