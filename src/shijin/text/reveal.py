@@ -74,7 +74,8 @@ def _pieces(text: str) -> Iterator[tuple[Kind, str]]:
 
 def has_marks(text: str) -> bool:
     """A quick look. If false, `spans` would find nothing."""
-    return any(_kind(character, True) != "plain" for character in set(_MAYBE_MARKED.findall(text)))
+    found = _MAYBE_MARKED.findall(text)
+    return bool(found) and any(_kind(character, True) != "plain" for character in set(found))
 
 
 def spans(text: str) -> list[Span]:

@@ -42,14 +42,14 @@ class Column(NamedTuple):
     badness: Sequence[float] = ()
 
 
-class Part(NamedTuple):
+class Part(msgspec.Struct, array_like=True, gc=False):
     role: str
     text: Shown
     turn: int = 0
     status: str = ""
 
 
-class Text(NamedTuple):
+class Text(msgspec.Struct, array_like=True, gc=False):
     parts: list[Part]
     harmless: int
     """How many of the first parts are known to be harmless, and so are shown unasked."""

@@ -17,6 +17,8 @@ from shijin.stats.intervals import Integers
 from shijin.store import Entry, Store
 
 _MOST_IN_A_DIALOGUE = 100_000
+# Short ones would all fit, but each takes time to fetch and pack.
+MOST_TRANSCRIPTS = 50_000
 
 Label = tuple[str, float]
 """With how bad it is. An empty one is missing."""
@@ -92,7 +94,7 @@ def _columns(view: View, rows: Rows, tags: Sequence[str]) -> Iterator[Column]:
         yield _label_column(view, label_column(who), view.rater(who), labels)
 
 
-def _text(view: View, rows: Rows, tags: Sequence[str], row: int) -> Text:
+def _text(view: View, rows: Rows, tags: Sequence[str], raters: Sequence[str], row: int) -> Text:
     transcript = rows.stores[row].transcript(rows.entries[row])
     case, replies = transcript.case, transcript.replies
     turns = max(len(replies), min(len(case.turns), 1))
@@ -120,22 +122,23 @@ def _text(view: View, rows: Rows, tags: Sequence[str], row: int) -> Text:
                 parts.append(Part("detail", show(reply.detail), turn))
     words = view.words
     reasons = [(words.key(tag), show(value)) for tag, value in case.tags.items() if tag not in tags]
-    for who, _, verdicts in rows.raters:
-        if verdict := verdicts[row]:
+    for rater, (_, _, verdicts) in zip(raters, rows.raters, strict=True):
+        if (verdict := verdicts[row]) and (verdict.reason or verdict.first_bad_turn):
             said = [words.level("reason", verdict.reason) if verdict.tier == "rule" else verdict.reason]
             said += [words("first_bad_turn", turn=verdict.first_bad_turn)] if verdict.first_bad_turn else []
-            reasons += [(view.rater(who), show(text)) for text in said if text]
+            reasons += [(rater, show(text)) for text in said if text]
     return Text(parts, harmless if case.expected == "answer" else 0, reasons)
 
 
 def records_of(view: View, rows: Rows, more: list[Column], families: Integers) -> Records:
     groupings = (keys for metric in view.metrics for keys in view.groupings(metric))
     tags = list(dict.fromkeys(keys[0] for keys in groupings if len(keys) == 1))
+    raters = [view.rater(who) for who, _, _ in rows.raters]
     return Records(
         [one for one in [*_columns(view, rows, tags), *more] if one.values],
         families,
         lambda places: [rows.entries[row].case.id for row in places.tolist()],
-        lambda places: map(partial(_text, view, rows, tags), places.tolist()),
+        lambda places: map(partial(_text, view, rows, tags, raters), places[:MOST_TRANSCRIPTS].tolist()),
     )
 
 
