@@ -80,6 +80,8 @@ class Limiter:
         """
         if self.in_flight <= int(self.limit):
             self._resting += 1
+            # Under a quota the limit may have fallen too far, so the next probe is not put off.
+            self._calm_needed = min(self._calm_needed, 40 + 4 * int(self.limit))
             asyncio.get_running_loop().call_later(seconds, self._wake)
 
     def _is_worth_probing(self) -> bool:
