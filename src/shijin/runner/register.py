@@ -147,6 +147,10 @@ def register_run(
         for form in dict.fromkeys(case.form for case in chosen if case.form):
             store.save_fact("form", form, {"share": DEFAULT_SHARE, "random_seed": 0} | made_with)
     repeats = range(options.get("repeats", 1))
+    names = {spec.name for spec in specs}
+    held = sum(entry.model in names and entry.repeat in repeats for entry in store.entries())
+    if held == len(store.cases()) * len(names) * len(repeats):
+        return
     stored = {(entry.case.id, entry.model, entry.repeat) for entry in store.entries()}
     wanted = ((case.id, spec.name, repeat) for repeat in repeats for case in chosen for spec in specs)
     store.add_transcripts(identity for identity in wanted if identity not in stored)
