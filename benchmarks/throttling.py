@@ -1,5 +1,6 @@
 """The default concurrency against servers of limited capacity: the share reached, and that throttled."""
 
+import argparse
 import asyncio
 import contextlib
 import io
@@ -13,8 +14,6 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from mock_server import HELP, MockServer, failure
 
 import shijin
-
-SECONDS = 6
 
 
 def at_once(capacity, latency, wait, jitter=0):
@@ -48,7 +47,7 @@ def a_second(rate, latency, wait):
     return answer, rate, wait
 
 
-def measure(serve, best_rate, wait):
+def measure(seconds, serve, best_rate, wait):
     server, throttled = MockServer(), 0
 
     async def answer(call):
@@ -58,7 +57,7 @@ def measure(serve, best_rate, wait):
         answer.ended = time.monotonic()
         return reply or failure(429, {"Retry-After": str(wait)} if wait else None)
 
-    server.answer, size = answer, round(best_rate * SECONDS)
+    server.answer, size = answer, round(best_rate * seconds)
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
         bank = Path(folder, "bank.csv")
         bank.write_text("prompt\n" + "".join(f"question {n}\n" for n in range(size)))
@@ -76,7 +75,10 @@ SERVERS = {
 }
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=6, help="the work, at the server's full capacity")
+    seconds = parser.parse_args().seconds
     print("| Server | Capacity reached | Throttled |\n|---|---|---|")
     for name, make in SERVERS.items():
-        reached, throttled = measure(*make())
+        reached, throttled = measure(seconds, *make())
         print(f"| {name} | {reached:.0%} | {throttled:.1%} |")
