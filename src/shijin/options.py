@@ -215,7 +215,7 @@ class TuningOptions(PrecisionOptions, total=False):
     base: Annotated[
         str, _help("The model to fine-tune. Default for an encoder: google-bert/bert-base-chinese.")
     ]
-    epochs: Annotated[float, _help("Passes over the training texts, for an encoder or llm. Default: 2.")]
+    epochs: Annotated[float, _help("Passes over the texts. Default: 1.5 for an encoder, 2 for an llm.")]
     batch_size: Annotated[int, _help("Texts in a step. Default: 32 for an encoder, 8 for an llm.")]
     learning_rate: Annotated[float, _help("The peak learning rate, for an encoder or llm.")]
     lora: Annotated[int, _help("Tune an llm through LoRA of this rank. Default: tune all weights.")]
