@@ -13,6 +13,9 @@ from shijin.files import write_failure
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 # Or transformers would ask a web service to convert a pickled model, and load the unreviewed result.
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+# A waiting thread would spin for long, on the very core that its partner needs when the machine is busy.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 try:
     import torch
