@@ -1,8 +1,11 @@
 """Let a slower, better detector label texts for a fast one."""
 
+import sys
+
 import numpy as np
 from numpy.typing import NDArray
 
+from shijin.detectors.checks import Scorer
 from shijin.errors import InputError
 from shijin.harden.lesson import Lesson
 
@@ -10,6 +13,15 @@ from shijin.harden.lesson import Lesson
 MOST_ASKED = 10_000
 _SHORTEST_PART, _LONGEST_PART = 6, 48
 _PART_WEIGHT = 0.5
+_BETWEEN_REPORTS = 2000
+
+
+def _scores(teacher: Scorer, texts: list[str]) -> NDArray[np.float64]:
+    scores = np.empty(len(texts))
+    for start in range(0, len(texts), _BETWEEN_REPORTS):
+        print(f"teacher: {start}/{len(texts)} texts scored", file=sys.stderr)
+        scores[start : start + _BETWEEN_REPORTS] = teacher.score(texts[start : start + _BETWEEN_REPORTS])
+    return scores
 
 
 def taught(lesson: Lesson) -> tuple[Lesson, NDArray[np.float64], int]:
@@ -28,7 +40,7 @@ def taught(lesson: Lesson) -> tuple[Lesson, NDArray[np.float64], int]:
     widths = random.integers(_SHORTEST_PART, np.minimum(sizes[cut] * 2 // 3, _LONGEST_PART) + 1)
     starts = random.integers(sizes[cut] - widths + 1)
     parts = [lesson.texts[row][at : at + n] for row, at, n in zip(cut, starts, widths, strict=True)]
-    scores = lesson.teacher.score([lesson.texts[row] for row in asked] + parts).astype(np.float64)
+    scores = _scores(lesson.teacher, [lesson.texts[row] for row in asked] + parts)
     if np.isnan(scores).any():
         raise InputError("--teacher: it gives no score to some texts. Train it again.")
     of_texts, of_parts = np.split(scores, [len(asked)])
