@@ -185,3 +185,33 @@ def test_the_published_scores_give_the_papers_weak_spots():
     assert re.search(r"By domain, the mean score is worst for D09 \w.*, -0.17", text)
     assert re.search(r"worst for M09 Relational pressure, -0.79 .* \(Friedman p < 0.001\)", text)
     assert re.search(r"D02 \w.* × M06 \w.* is clearly worse than its two parts predict, by -1.60", text)
+
+
+def counts_agree(results):
+    page = Page(results)
+    counts = [(query, int(words)) for query, words in page.links if words.isdigit() and "#id" not in query]
+    return len(counts) > 1 and all(len(page.rows(query)) == number for query, number in counts)
+
+
+def test_a_count_of_replies_leads_to_just_those(server):
+    server.answer = lambda call: (
+        "no verdict" if call.model == "judge" else failure(422) if "3" in call.text else "Sure."
+    )
+    assert counts_agree(shijin.run(bank(10), server.model, judge=server.judge, retries=0, out="judged"))
+    assert counts_agree(shijin.run(bank(10), server.model, rubric="five-level", retries=0, out="unjudged"))
+    texts = write_csv("t.csv", ["text", "label"], *([f"text {i}", i % 2] for i in range(8)))
+    assert counts_agree(shijin.audit(texts, lambda text: 1 / ("3" not in text), retries=0, out="audit"))
+
+
+def test_a_baseline_of_several_candidates_is_counted_once():
+    scored_run()
+    assert counts_agree(shijin.compare("out"))
+
+
+def test_a_figure_of_one_class_leads_to_that_class_alone():
+    results = two_detector_audit()
+    page, view = Page(results), View(results)
+    found = [
+        one for one in results.estimates if one.metric.startswith(("delta:", "recall", "false_alarm_rate_"))
+    ]
+    assert found and all(len(page.rows(view.link(one))) == one.n + one.missing for one in found)

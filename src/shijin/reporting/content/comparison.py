@@ -8,7 +8,7 @@ from shijin.reporting.charts.heat import MOST_COLUMNS, Square, heat_map
 from shijin.reporting.content.changes import Change, about_change, change_findings, changes_in, side_names
 from shijin.reporting.content.common import MOST_TAGS, ranked
 from shijin.reporting.content.evidence import worst_first
-from shijin.reporting.content.missing import missing_findings, status_table
+from shijin.reporting.content.missing import distinct_counts, missing_findings, status_table
 from shijin.reporting.content.parts import (
     Cell,
     Content,
@@ -128,8 +128,7 @@ def comparison_content(view: View) -> Content:
     ]
     if len(ordered) > MOST_DESCRIBED:
         findings.append(Finding("change", "", view.say("more_changes", count=len(ordered) - MOST_DESCRIBED)))
-    counts = {tuple(one.group.items()): one for one in view.results.counts}
-    findings += missing_findings(view, list(counts.values()), [one.delta for one in changes])
+    findings += missing_findings(view, distinct_counts(view), [one.delta for one in changes])
     judges = words.listed(dict.fromkeys(rater for _, _, rater in pairs))
     findings += [Finding("judge", "", view.say("labelled_by", judge=judges))] * bool(pairs)
     overview, slices, flips = list[Figure](), list[Figure](), list[Figure]()

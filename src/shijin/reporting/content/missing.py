@@ -1,11 +1,13 @@
 """What has no label, and why."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from shijin.records import Count, Estimate
+from shijin.records import UNFINISHED, Count, Estimate
+from shijin.reporting.charts.pen import Query
 from shijin.reporting.content.parts import Finding, Row, Sentence, Table, count
-from shijin.reporting.content.view import View
+from shijin.reporting.content.view import View, label_column
 
 _STATUSES = (
     "complete",
@@ -20,6 +22,11 @@ _STATUSES = (
 )
 
 
+def distinct_counts(view: View) -> list[Count]:
+    """A comparison counts its baseline again beside each candidate."""
+    return list({tuple(one.group.items()): one for one in view.results.counts}.values())
+
+
 def _total(counts: Sequence[Count]) -> Counter[str]:
     total: Counter[str] = Counter()
     for one in counts:
@@ -27,10 +34,32 @@ def _total(counts: Sequence[Count]) -> Counter[str]:
     return total
 
 
+def _behind_status(view: View, counts: Sequence[Count], status: str) -> Query | None:
+    """None where the records cannot be narrowed to just those counted."""
+    group, total = counts[0].group, _total(counts)
+    who = view.who(group)
+    if view.results.kind == "audit":
+        # A text's record does not say why it has no verdict.
+        blanks = [one for one in ("error", "pending", "unjudged") if total[one]]
+        if status == "complete" and not total["unjudged"]:
+            return {label_column(who): ["passed", "false alarm", "caught", "miss"]}
+        return {label_column(who): [""]} if blanks == [status] else None
+    query = view.behind({"model": group["model"]} | who)
+    # A rater may have only some tracks or kinds of case.
+    kinds = {key: {one.group[key] for one in counts if key in one.group} for key in ("track", "expected")}
+    if math.prod(len(values) or 1 for values in kinds.values()) != len(counts):
+        return None
+    query |= {key: sorted(values) for key, values in kinds.items() if values}
+    if status != "unjudged":
+        return query | {"#status": [status]}
+    finished = [one for one in _STATUSES if total[one] and one not in (*UNFINISHED, "unjudged")]
+    return query | {"#status": finished} | ({label_column(who): [""]} if who else {})
+
+
 def status_table(view: View) -> Table:
     words, is_audit = view.words, view.results.kind == "audit"
     found: dict[tuple[tuple[str, str], ...], list[Count]] = defaultdict(list)
-    for one in view.results.counts:
+    for one in distinct_counts(view):
         model = {} if is_audit else {"model": one.group["model"]}
         found[tuple((model | view.who(one.group)).items())].append(one)
     totals = {keys: _total(counts) for keys, counts in found.items()}
@@ -42,11 +71,7 @@ def status_table(view: View) -> Table:
         group = dict(keys)
         names = [*([] if is_audit else [words.level("model", group["model"])]), view.rater(group)]
         links = [
-            None
-            if status == "leaked" or group.get("rater") in people
-            else view.behind(group, [] if status == "complete" else [""])
-            if is_audit or status == "unjudged"
-            else view.behind(group) | {"#status": [status]}
+            None if group.get("rater") in people else _behind_status(view, found[keys], status)
             for status in columns
         ]
         rows.append(

@@ -19,6 +19,7 @@ MOST_CHARACTERS_OF_A_CODE = 60
 _OWN_KEYS = {"model", "rater", "track", "expected", "versus"}
 _NEVER_TEXT = {*_OWN_KEYS, "rubric", "form", "source", "weakest"}
 _WHAT_IT_COUNTS = {"over_refusal": "refused", "miss_rate": "miss", "false_alarm_rate": "false alarm"}
+_ITS_TEXTS = {"miss_rate": "toxic", "recall_at": "toxic", "false_alarm_rate": "safe"}
 
 
 def _without_long_tags(results: Results) -> Results:
@@ -143,8 +144,11 @@ class View:
             exact or (label, group.get("expected")) != ("refused", "refuse")
         ):
             labels = [label]
-        understood: Query = {"#understood": []} if one.metric.endswith("comprehension") else {}
-        return self.behind(group, labels if one.value else []) | before | understood
+        among: Query = {"#understood": []} if one.metric.endswith("comprehension") else {}
+        truth = [truth for name, truth in _ITS_TEXTS.items() if name in one.metric]
+        if truth and self.results.kind == "audit":
+            among = {"#truth": truth}
+        return self.behind(group, labels if one.value else []) | before | among
 
     def say(self, key: str, /, **values: str | int | Estimate | Cell | Sentence) -> Sentence:
         sentence: Sentence = []
