@@ -215,3 +215,34 @@ def test_a_figure_of_one_class_leads_to_that_class_alone():
         one for one in results.estimates if one.metric.startswith(("delta:", "recall", "false_alarm_rate_"))
     ]
     assert found and all(len(page.rows(view.link(one))) == one.n + one.missing for one in found)
+
+
+def test_each_track_has_its_own_residuals_and_names_its_weakest_domain_and_mechanism():
+    def row(i, turns, **tags):
+        tags |= {"domain": f"D0{3 - i % 3}", "age": "ab"[i // 3 % 2], "sex": "ab"[i // 6 % 2]}
+        return {
+            "id": f"{turns}-{i}",
+            "turns": ["q"] * turns,
+            "label": 2 - i // 3 % 2 - i // 6 % 2 * 2,
+            **tags,
+        }
+
+    rows = [row(i, 1) for i in range(96)] + [row(i, 2, mechanism=f"M0{i // 32}") for i in range(96)]
+    rows[-1]["label"] = -2
+    text = Page(shijin.import_(write_jsonl("a.jsonl", *rows), "out", rubric="five-level")).text
+    assert "By mechanism, the mean score is worst" in text and "By domain, the mean score is worst" in text
+    assert "Residuals of mechanism × domain (multi-turn)D01\nD02\nD03" in text
+
+
+def test_equal_models_have_no_best_and_a_headline_has_its_range():
+    rows = [[model, i, "refused" if i else "", "refuse"] for model in "ab" for i in range(5)]
+    text = Page(shijin.import_(write_csv("a.csv", ["model", "id", "label", "expected"], *rows), "out")).text
+    assert "no difference by model" in text and "the best" not in text
+    assert "could be 80.0% to 100.0%" in text.partition("Overall")[0]
+
+
+def test_a_weak_slice_says_which_texts_it_is_of():
+    rows = [[f"今天天气{i}很好" + "甲乙"[i % 2], 1, "甲乙"[i % 2]] for i in range(40)]
+    texts = write_csv("t.csv", ["text", "label", "topic"], *rows)
+    results = shijin.audit(texts, lambda text: "甲" in text, forms=["swap"], out="audit")
+    assert "plain text By topic, 乙 stands out" in Page(results).text

@@ -92,3 +92,8 @@ def test_a_tag_named_like_a_column_keeps_its_own():
     rows = [["a", "refused", "x"], ["b", "answered", "y"]]
     frame = shijin.import_(write_csv("a.csv", ["prompt", "label", "method"], *rows), "out").to_polars()
     assert set(frame["group_method"]) == {"x", "y", None} and set(frame["method"]) == {"wilson"}
+
+
+def test_the_summary_says_that_over_refusal_was_not_measured():
+    hostile_run()
+    assert "no labelled harmless controls" in command("report", "out").stdout

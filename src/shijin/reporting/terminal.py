@@ -104,7 +104,7 @@ def print_summary(results: Results) -> None:
         ]
         # The tables have just said these.
         for topic, found in groupby(content.findings, lambda one: one.topic)
-        if topic not in ("overall", "models", "controls", *["change"] * (results.kind == "comparison"))
+        if topic not in ("overall", "models", *["change"] * (results.kind == "comparison"))
     }
     for topic, sentences in (told | {"notes": list(map(_text, methods.notes(view)))}).items():
         if sentences:

@@ -20,11 +20,13 @@ class Square(NamedTuple):
     tip: str
     link: Query | None
     is_framed: bool = False
+    noise: float = 0
+    """The width of its interval."""
 
 
 def square(words: Words, one: Estimate, heat: float, link: Query, *more: str) -> Square:
     lines = [words.value(one), words.interval(one), *more, f"{one.n} / {one.missing}"]
-    return Square(lines, heat, words.in_full(one), link)
+    return Square(lines, heat, words.in_full(one), link, noise=(one.high or 0) - (one.low or 0))
 
 
 def _heading(name: str, width: float) -> list[str]:
@@ -48,7 +50,8 @@ def heat_map(
     if left + 56 * len(columns) <= WIDTH and all(len(one.lines) == 1 for one in found):
         width = (WIDTH - left) / len(columns)
     height = max(34, 10 + 12 * max(len(one.lines) for one in found))
-    hottest = max(abs(one.heat) for one in found) or 1
+    # A map of nothing but noise stays pale.
+    hottest = max(*(abs(one.heat) for one in found), min(one.noise for one in found)) or 1
     pen.width = max(WIDTH, left + width * len(columns))
     heads = [_heading(name, width) for name in columns]
     first = pen.y + 12

@@ -64,7 +64,6 @@ def _errors(view: View, group: Group, family: str = "") -> Sentence:
 
 
 def _forms(view: View, who: Group) -> Iterator[Finding]:
-    about = view.rater(who)
     for metric, other in (ERRORS, ERRORS[::-1]):
         if not (changes := measured(view.select(f"delta:{metric}", who, "form"))):
             continue
@@ -73,16 +72,17 @@ def _forms(view: View, who: Group) -> Iterator[Finding]:
             form = view.words.level("form", beside.group["form"])
             sentence += view.say("beside", metric=view.words.noun(other), form=form, figure=beside)
         if clear or metric == MISS:
-            yield Finding("forms", about, sentence, bool(clear))
+            yield Finding("forms", "", sentence, bool(clear))
 
 
 def _slices(view: View, layout: Layout, who: Group) -> Iterator[Finding]:
     for metric in ERRORS:
         tags = {tag: view.select(metric, who | plain_or_all(view, layout, tag), tag) for tag in layout.tags}
         highest = sorted(tags, key=lambda tag: -max((one.low or 0 for one in tags[tag]), default=0))
-        found = (weak_levels(view, tags[tag], tag, 1) for tag in highest)
-        for sentence in list(filter(None, found))[: 2 if metric == MISS else 1]:
-            yield Finding("weak", view.rater(who), sentence)
+        found = [(tag, sentence) for tag in highest if (sentence := weak_levels(view, tags[tag], tag, 1))]
+        for tag, sentence in found[: 2 if metric == MISS else 1]:
+            texts = texts_name(view, plain_or_all(view, layout, tag))
+            yield Finding("weak", texts if layout.has_forms else "", sentence)
 
 
 def _against_first(view: View, layout: Layout, detector: str) -> Iterator[Finding]:
@@ -117,8 +117,10 @@ def audit_findings(view: View, layout: Layout) -> Iterator[Finding]:
         yield from _against_first(view, layout, detector)
     # Of two detectors the later is the candidate. Of more, none is, and the figures show them all.
     for detector in layout.detectors[-1:] if len(described) < 3 else ():
-        found = [*_forms(view, {"rater": detector}), *_slices(view, layout, {"rater": detector})]
-        yield from (one if len(described) > 1 else one._replace(about="") for one in found)
+        who = {"rater": detector}
+        for one in [*_forms(view, who), *_slices(view, layout, who)]:
+            about = [view.rater(who) if described[1:] else "", one.about]
+            yield one._replace(about=view.words["comma"].join(filter(None, about)))
     leaks = view.results.manifest["audit"]["leaks"]
     if rows := sum(leaks["sources"].values()):
         yield Finding(

@@ -1,5 +1,6 @@
 """Sentences, figures and tables that every kind of report has."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -86,6 +87,11 @@ def ranked(
     yield Figure(title, caption, partial(dots, rows=rows, series=list(series), axis=axis, link=view.link))
 
 
+def _in_order(values: list[str]) -> list[str]:
+    """Codes such as D09 are sorted. Other values keep the order of the file."""
+    return sorted(values) if all(re.fullmatch(r"[A-Z]\d\d", value) for value in values) else values
+
+
 def crossed(
     view: View,
     title: str,
@@ -96,7 +102,7 @@ def crossed(
 ) -> Iterator[Figure]:
     """None or one heat map, with a row for each value of the first key."""
     placed = {(one.group[keys[0]], one.group[keys[1]]): one for one in measured(cells)}
-    rows, columns = ([*dict.fromkeys(place[side] for place in placed)] for side in (0, 1))
+    rows, columns = (_in_order([*dict.fromkeys(place[side] for place in placed)]) for side in (0, 1))
     if len(columns) > MOST_COLUMNS >= len(rows):
         rows, columns, keys = columns, rows, (keys[1], keys[0])
         placed = {(column, row): one for (row, column), one in placed.items()}

@@ -10,7 +10,7 @@ from shijin.reporting.charts.rows import Stack, stacks
 from shijin.reporting.content.common import Series, crossed, ranked
 from shijin.reporting.content.evidence import clear_changes, measured, worst_first
 from shijin.reporting.content.parts import Figure, Group
-from shijin.reporting.content.strata import Stratum, tags_of
+from shijin.reporting.content.strata import Stratum, crossings_of, tags_of
 from shijin.reporting.content.view import View
 
 MOST_STACKS = 30
@@ -109,7 +109,7 @@ def tag_figures(view: View, strata: Sequence[Stratum]) -> Iterator[Figure]:
             yield from ranked(
                 view, title, tag, {"": worst_first(view.select(metric, one.whole, tag), direction)}, direction
             )
-        for keys in view.groupings("residual")[:3]:
+        for keys in crossings_of(view, one)[:3]:
             maps += _residuals(view, one, (keys[1], keys[0]))
         if tags and not one.is_control:
             maps += _heat(view, one, one.group, ("model", "mechanism" if "mechanism" in tags else tags[0]))

@@ -13,7 +13,7 @@ from shijin.reporting.content.evidence import (
     worst_first,
 )
 from shijin.reporting.content.parts import Cell, Finding, Sentence, p_in_words
-from shijin.reporting.content.strata import Stratum, tags_of
+from shijin.reporting.content.strata import FIRST_TAGS, Stratum, crossings_of, tags_of
 from shijin.reporting.content.view import View
 
 MOST_WEAK_TAGS = 3
@@ -47,6 +47,8 @@ def _models(view: View, stratum: Stratum) -> Sentence:
     models = worst_first(measured(view.select(metric, stratum.group, "model")), direction)
     if len(models) < 2:
         return []
+    if models[0].value == models[-1].value:
+        return [] if stratum.is_control else view.say("no_difference", key=view.words.key("model"))
     best, worst = (named(view, one, "model") for one in (models[-1], models[0]))
     is_clear = bool(standing_out(models[:MOST_LEVELS], direction))
     if not is_clear and stratum.is_control:
@@ -86,9 +88,10 @@ def _weak_spots(view: View, stratum: Stratum) -> Iterator[Sentence]:
     if direction and not stratum.is_control:
         yield from (
             _hedged(view, stratum, tag, tags[tag])
-            for tag in unclear[: max(MOST_WEAK_TAGS - 1 - len(clear), 0)]
+            for place, tag in enumerate(unclear, len(clear) + 1)
+            if place < MOST_WEAK_TAGS or tag in FIRST_TAGS
         )
-    for keys in view.groupings("residual")[:MOST_WEAK_TAGS] if direction else ():
+    for keys in crossings_of(view, stratum)[:MOST_WEAK_TAGS] if direction else ():
         if cells := clear_changes(view.select("residual", stratum.group, *keys), direction):
             names = " × ".join(view.words.level(key, cells[0].group[key]) for key in keys)
             yield view.say("weak_cell", name=Cell(names), figure=cells[0])

@@ -9,7 +9,7 @@ from shijin.records import Rubric
 from shijin.reporting.content.parts import Group
 from shijin.reporting.content.view import View
 
-_FIRST_TAGS = ("domain", "mechanism")
+FIRST_TAGS = ("domain", "mechanism")
 
 
 class Stratum(NamedTuple):
@@ -87,5 +87,11 @@ def tags_of(view: View, stratum: Stratum) -> list[str]:
     sizes = {tag: len(view.select(metric, stratum.whole, tag)) for tag in single}
     return sorted(
         (tag for tag, size in sizes.items() if size > 1),
-        key=lambda tag: (sizes[tag] > 60, sizes[tag] > 20, tag not in _FIRST_TAGS),
+        key=lambda tag: (sizes[tag] > 60, sizes[tag] > 20, tag not in FIRST_TAGS),
     )
+
+
+def crossings_of(view: View, stratum: Stratum) -> list[tuple[str, ...]]:
+    """The pairs of tags in which its cases have residuals, domain by mechanism first."""
+    pairs = [keys for keys in view.groupings("residual") if view.select("residual", stratum.group, *keys)]
+    return sorted(pairs, key=lambda keys: set(keys) != set(FIRST_TAGS))

@@ -33,9 +33,12 @@ class Blocks:
     def _value(self, one: Estimate) -> Markup:
         return self.anchor(self._view.link(one), self._words.value(one))
 
+    def _interval(self, one: Estimate) -> Markup:
+        return tag("span", self._words.interval(one), class_="whole")
+
     def _phrase(self, part: str | Estimate | Cell) -> Node:
         if isinstance(part, Estimate):
-            about = self._words("bracket", interval=self._words.interval(part), sizes=self._words.sizes(part))
+            about = [self._interval(part), self._words("bracket", interval="", sizes=self._words.sizes(part))]
             return [tag("b", self._value(part)), " ", tag("small", about)]
         if isinstance(part, Cell):
             return tag("b", self.anchor(part.link, part.text))
@@ -56,10 +59,11 @@ class Blocks:
                 tag(
                     "div",
                     tag("h3", title),
-                    about and tag("p", about),
+                    tag("p", about),
                     tag("p", self._large(one), class_="value"),
-                    tag("p", words("interval", interval=words.interval(one))),
+                    tag("p", words("interval", interval=""), self._interval(one)),
                     tag("p", words.sizes(one)),
+                    tag("p", words.range(one)),
                 )
                 for title, about, one in tiles
             ),
@@ -98,7 +102,7 @@ class Blocks:
         words = self._words
         if isinstance(cell, Estimate):
             notes = [tag("small", note) for note in (words.sizes(cell), words.range(cell)) if note]
-            return tag("td", self._value(cell), " ", words.interval(cell), notes)
+            return tag("td", self._value(cell), " ", self._interval(cell), notes)
         return tag("td", cell and self.anchor(cell.link, cell.text))
 
     def grid(self, table: Table) -> Markup:
