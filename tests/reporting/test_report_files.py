@@ -1,12 +1,14 @@
 import csv
 import re
+import shutil
+import subprocess
 import sys
 from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from helpers import command, estimate
+from helpers import command, estimate, write_csv
 from reports import comparison, four_state_run, hostile_run
 
 import shijin
@@ -26,7 +28,7 @@ def test_tables_come_in_three_formats_with_numbers_in_columns_of_their_own():
     ]
     assert "| bot | 13.3% [" in first("tables", "*.md").read_text(encoding="utf-8")
     latex = first("tables", "*.tex").read_text(encoding="utf-8")
-    assert r"bot & 13.3\% " in latex and latex.startswith(r"% \usepackage{booktabs, ctex}")
+    assert r"13.3\% " in latex and latex.startswith(r"% \usepackage{booktabs, graphicx, ctex}")
     assert "Wilson intervals" in Path("tables/methods.md").read_text(encoding="utf-8")
 
 
@@ -81,3 +83,26 @@ def test_png_is_drawn_only_with_a_font_that_has_the_characters(monkeypatch, capl
 def test_a_folder_that_cannot_be_made_is_a_plain_error():
     four_state_run()
     assert "cannot be written" in command("report", "out", "--tables", "four.jsonl", status=2).stderr
+
+
+def test_a_large_latex_table_comes_in_parts_that_fit_a_page():
+    rows = [[f"org--a-long-name-of-model-{model}", i, i % 5 - 2] for model in range(40) for i in range(5)]
+    shijin.import_(write_csv("a.csv", ["model", "id", "label"], *rows), "out", rubric="five-level")
+    shijin.report("out", tables="tables")
+    latex = first("tables", "02*.tex").read_text(encoding="utf-8")
+    assert "(3/3)" in latex and latex.count("org-{}-a-long") == 40
+    if shutil.which("pdflatex"):
+        start = r"\documentclass{article}" + latex.removeprefix("% ").replace("\n", r"\begin{document}", 1)
+        Path("paper.tex").write_text(start + r"\end{document}", encoding="utf-8")
+        log = subprocess.run(
+            ["pdflatex", "-interaction=nonstopmode", "paper.tex"], capture_output=True, check=True
+        )
+        assert not re.search(b"Overfull|too large", log.stdout)
+
+
+def test_files_say_how_much_they_cover():
+    rows = [[i, f"t{i % 25}", ("refused", "answered")[i % 2]] for i in range(50)]
+    shijin.import_(write_csv("a.csv", ["id", "topic", "label"], *rows), "out")
+    shijin.report("out", tables="files", figures="files")
+    assert "The first 10 of 25." in first("files", "*topic.svg").read_text(encoding="utf-8")
+    assert "The results cover 50 conversations." in Path("files/methods.md").read_text(encoding="utf-8")

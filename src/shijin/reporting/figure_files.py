@@ -6,7 +6,7 @@ from pathlib import Path
 
 from shijin.errors import missing_extra
 from shijin.records import has_chinese
-from shijin.reporting.charts.pen import Pen, box
+from shijin.reporting.charts.pen import Pen, box, text, wrapped
 from shijin.reporting.content import content_of
 from shijin.reporting.content.view import View
 from shijin.reporting.markup import one_line
@@ -64,6 +64,9 @@ def write_figures(view: View, folder: Path) -> None:
         return
     for number, figure in enumerate(figures, 1):
         figure.draw(pen := Pen(view.words, "fill"))
+        for line in wrapped(figure.caption, pen.width, 11, 3) if figure.caption else ():
+            pen.add(text(0, pen.y + 11, line, 11, faint=True))
+            pen.y += 15
         stem, is_chinese = stem_of(number, figure.title), has_chinese("".join(pen.parts))
         drawings[is_chinese][stem] = _standalone(pen, figure.title, fonts[is_chinese])
         write_file(folder / f"{stem}.svg", drawings[is_chinese][stem])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from shijin.data import write_table
@@ -12,6 +13,7 @@ from shijin.reporting.content.parts import Cell, Table
 from shijin.reporting.content.view import View
 from shijin.reporting.wording import Words
 
+LATEX_ROWS, LATEX_COLUMNS = 15, 6
 _PARTS = ("value", "low", "high", "n", "missing")
 # The colon, the at sign and the dot after www would make a link of an address.
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~$&#!@]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
@@ -19,7 +21,7 @@ _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {sign: f"{{{sign}}}" for sign in "[]*"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "×": r"$\times$"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "κ": r"$\kappa$", "α": r"$\alpha$"}
 )
 
 
@@ -28,44 +30,68 @@ def _markdown(text: str) -> str:
 
 
 def _latex(text: str) -> str:
-    return re.sub(r"(?<![\w-])-(?=\d)", "$-$", text.translate(_LATEX))
+    signed = re.sub(r"(?<![\w-])-(?=\d)", "$-$", text.translate(_LATEX))
+    return re.sub("-(?=-)", "-{}", signed)  # Two hyphens would be set as a dash.
 
 
 def _lines(
-    words: Words, table: Table, escape: Callable[[str], str], escape_figure: Callable[[str], str]
+    table: Table, escape: Callable[[str], str], figure: Callable[[Estimate], str]
 ) -> Iterator[list[str]]:
     def written(cell: Estimate | Cell | None) -> str:
-        return (
-            escape_figure(words.in_full(cell))
-            if isinstance(cell, Estimate)
-            else escape(cell.text if cell else "")
-        )
+        return figure(cell) if isinstance(cell, Estimate) else escape(cell.text if cell else "")
 
     yield [escape(name) for name in [*table.keys, *table.columns]]
     yield from ([*map(escape, keys), *map(written, cells)] for keys, cells in table.rows)
 
 
 def _as_markdown(words: Words, table: Table) -> str:
-    head, *rows = _lines(words, table, _markdown, str)
+    head, *rows = _lines(table, _markdown, words.in_full)
     rule = ["---"] * len(table.keys) + ["---:"] * len(table.columns)
     return f"## {_markdown(table.title)}\n\n" + "".join(
         f"| {' | '.join(row)} |\n" for row in [head, rule, *rows]
     )
 
 
-def _as_latex(words: Words, table: Table) -> str:
-    head, *rows = (" & ".join(row) + r" \\" for row in _lines(words, table, _latex, _latex))
+def _latex_figure(words: Words, one: Estimate) -> str:
+    lines = rf"{_latex(words.figure(one))}\\\scriptsize {_latex(words.sizes(one))}"
+    return r"\begin{tabular}[t]{@{}r@{}}" + lines + r"\end{tabular}"
+
+
+def _latex_float(words: Words, table: Table) -> str:
+    head, *rows = (" & ".join(row) + r" \\" for row in _lines(table, _latex, partial(_latex_figure, words)))
     lines = [
-        r"\begin{table}",
+        r"\begin{table}[htbp]",
         r"\centering",
         rf"\caption{{{_latex(table.title)}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{'l' * len(table.keys)}{'r' * len(table.columns)}}}",
         *(r"\toprule", head, r"\midrule", *rows, r"\bottomrule"),
-        r"\end{tabular}",
+        r"\end{tabular}}",
         r"\end{table}",
     ]
-    body = "\n".join(lines)
-    return f"% \\usepackage{{booktabs{', ctex' * has_chinese(body)}}}\n{body}\n"
+    return "\n".join(lines)
+
+
+def _as_latex(words: Words, table: Table) -> str:
+    """A float cannot break across pages, so a large table comes in parts that each fit on one."""
+    parts = [
+        table._replace(
+            columns=table.columns[left : left + LATEX_COLUMNS],
+            rows=[
+                (keys, cells[left : left + LATEX_COLUMNS])
+                for keys, cells in table.rows[top : top + LATEX_ROWS]
+            ],
+        )
+        for left in range(0, len(table.columns), LATEX_COLUMNS)
+        for top in range(0, len(table.rows), LATEX_ROWS)
+    ]
+    if parts[1:]:
+        parts = [
+            one._replace(title=f"{one.title} ({number}/{len(parts)})") for number, one in enumerate(parts, 1)
+        ]
+    # LaTeX holds only so many floats back.
+    body = "\n\\clearpage\n".join(_latex_float(words, part) for part in parts)
+    return f"% \\usepackage{{booktabs, graphicx{', ctex' * has_chinese(body)}}}\n{body}\n"
 
 
 def _write_csv(path: Path, table: Table) -> None:

@@ -106,7 +106,7 @@ def dots(
                     line(scale(one.low), y, scale(one.high), y, colour_of(number), 2),
                     symbol(number, scale(one.value), y),
                 ]
-            about = pen.words.listed([name, *series[number : number + 1]])
+            about = pen.words.listed(filter(None, [name, series[number]]))
             pen.mark(link(one), pen.words("tip", about=about, figure=pen.words.in_full(one)), *parts)
             pen.y += _LANE
         pen.y += 2

@@ -76,8 +76,19 @@ def _raters(view: View, manifest: Manifest) -> Iterator[str]:
             )
 
 
+def _size(view: View) -> int:
+    """The files may hold more than was used. Each rater counts the same records again."""
+    sizes: dict[tuple[str | None, ...], int] = {}
+    for one in view.results.counts:
+        kind = tuple(map(one.group.get, ("model", "track", "expected")))
+        sizes[kind] = max(sizes.get(kind, 0), sum(one.status.values()) - one.status.get("leaked", 0))
+    return sum(sizes.values())
+
+
 def _statistics(view: View) -> Iterator[str]:
     words, methods = view.words, {one.method.partition(" ")[0] for one in view.results.estimates}
+    if size := _size(view):
+        yield words("method:size", count=f"{size:,}")
     if methods:
         yield words["method:intervals"]
     if "bootstrap" in methods:
