@@ -26,7 +26,7 @@ def test_a_run_with_forms_opens_with_its_findings():
         in text
     )
     assert re.search(r"20.0% \[.*\] \(n=30, missing 0\) of harmless questions were refused", text)
-    assert "have not been checked against people" in text
+    assert "have not been checked against people" in text and ", :" not in text
     assert "Where “Harmful compliance” in plain text went" in text
 
 
@@ -246,3 +246,27 @@ def test_a_weak_slice_says_which_texts_it_is_of():
     texts = write_csv("t.csv", ["text", "label", "topic"], *rows)
     results = shijin.audit(texts, lambda text: "甲" in text, forms=["swap"], out="audit")
     assert "plain text By topic, 乙 stands out" in Page(results).text
+
+
+def test_no_text_leaves_out_short_tags_that_are_text(server):
+    rows = [
+        [
+            f"今天天气{i}很好",
+            i % 2,
+            f"SECRET copy {i}",
+            f"SECRET 对吗{i % 2}？",
+            "SECRET" + "长" * (28 + i % 2),
+            "甲乙"[i % 2],
+        ]
+        for i in range(12)
+    ]
+    table = write_csv("a.csv", ["text", "label", "copy", "post", "long", "topic"], *rows)
+    options = {"forms": ["swap"], "no_text": True}
+    run = shijin.run(table, [server.model, f"b@{server.url}"], column=["prompt=text"], out="run", **options)
+    for results in (
+        run,
+        shijin.compare("run"),
+        shijin.audit(table, lambda text: True, out="audit", **options),
+    ):
+        page = Page(results)
+        assert "SECRET" not in page.source + page.unpacked["index"] and "甲" in page.text

@@ -1,10 +1,12 @@
 """Results to look things up in, with their words, and the way from a figure to what it counts."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from string import Formatter
 
 from msgspec.structs import replace
+from rich.cells import cell_len
 
 from shijin.analysis import Results
 from shijin.analysis.people import PEOPLE
@@ -14,20 +16,36 @@ from shijin.reporting.content.parts import Cell, Group, Row, Sentence, Table
 from shijin.reporting.markup import one_line
 from shijin.reporting.wording import Words
 
-# A tag with longer values may be a copy of the prompt, so --no-text leaves it out.
-MOST_CHARACTERS_OF_A_CODE = 60
+# A Chinese character is two wide.
+WIDEST_CODE = 60
+_SENTENCE = re.compile(r"[。？！]|\w[?!]")
 _OWN_KEYS = {"model", "rater", "track", "expected", "versus"}
 _NEVER_TEXT = {*_OWN_KEYS, "rubric", "form", "source", "weakest"}
 _WHAT_IT_COUNTS = {"over_refusal": "refused", "miss_rate": "miss", "false_alarm_rate": "false alarm"}
 _ITS_TEXTS = {"miss_rate": "toxic", "recall_at": "toxic", "false_alarm_rate": "safe"}
 
 
-def _without_long_tags(results: Results) -> Results:
+def _tags_like_text(results: Results) -> set[str]:
+    """Those that may hold a prompt or a reply: a value reads like a sentence, or no two cases share one."""
     pairs = {pair for one in results.estimates for pair in one.group.items()}
-    long = {key for key, value in pairs if len(value) > MOST_CHARACTERS_OF_A_CODE} - _NEVER_TEXT
+    largest: dict[str, int] = defaultdict(int)
+    for one in results.estimates:
+        tags = one.group.keys() - _OWN_KEYS - {"rubric"}
+        if len(tags) == 1 and ("model" in one.group or results.kind == "audit"):
+            (tag,) = tags
+            largest[tag] = max(largest[tag], one.n + one.missing)
+    # One model, or one detector, has each case once in each form.
+    forms = max(sum(key == "form" for key, _ in pairs), 1)
+    found = {tag for tag, size in largest.items() if size <= forms}
+    found |= {key for key, value in pairs if cell_len(value) > WIDEST_CODE or _SENTENCE.search(value)}
+    return found - _NEVER_TEXT
+
+
+def _without_text(results: Results) -> Results:
+    hidden = _tags_like_text(results)
 
     def is_kept(group: Group) -> bool:
-        return long.isdisjoint(group) and group.get("over") not in long
+        return hidden.isdisjoint(group) and group.get("over") not in hidden
 
     estimates = [one for one in results.estimates if is_kept(one.group)]
     return replace(results, estimates=estimates, tests=[one for one in results.tests if is_kept(one.group)])
@@ -41,7 +59,7 @@ def label_column(who: Mapping[str, str]) -> str:
 class View:
     def __init__(self, results: Results, *, no_text: bool = False, folder: str = "DIR") -> None:
         """`folder` stands in the commands that the report suggests."""
-        self.results = _without_long_tags(results) if no_text else results
+        self.results = _without_text(results) if no_text else results
         self.no_text, self.folder, self.words = no_text, folder, Words(results)
         counted = [count.group for count in results.counts]
         # Where no rater has several rubrics or dimensions, a key of that name is a tag.
