@@ -60,7 +60,7 @@ def test_from_a_bar_to_a_transcript_and_its_variants(visit):
         tab.get_by_role("button", name="Back").click()
         tab.locator(".filter", has_text="form").click()
         found(tab, "8 of 90")
-        tab.get_by_role("searchbox").fill("回复3号")
+        tab.get_by_role("searchbox").fill("回复\u200b3号")
         found(tab, "2 of 90")
         tab.locator(".menus label", has_text="form").locator("select").select_option(label="pinyin")
         found(tab, "1 of 90")

@@ -31,9 +31,9 @@ def square(words: Words, one: Estimate, heat: float, link: Query, *more: str) ->
 
 def _heading(name: str, width: float) -> list[str]:
     """A code such as D09 has a line of its own. Chinese fills its lines, so it gets a wider margin."""
-    room = width - (12 if has_chinese(name) else 1)
+    room = width - (12 if has_chinese(name) else 4)
     if coded := re.fullmatch(r"([A-Z][\d.]{2,8}) (.+)", name):
-        return [coded[1], *wrapped(coded[2], room, 10, 3)]
+        return [coded[1], *wrapped(coded[2], room, 10, 4)]
     return wrapped(name, room, 10, 4)
 
 
@@ -92,7 +92,7 @@ def heat_map(
             pen.mark(one.link, pen.words("tip", about=f"{name} × {columns[place]}", figure=one.tip), *parts)
         pen.y += height
     pen.y += 4
-    for words in wrapped(note, pen.width, 11, 3):
+    for words in wrapped(note, pen.width - 20, 11, 4):
         pen.y += 14
         pen.add(text(0, pen.y, words, 11, faint=True))
     pen.y += 5

@@ -58,12 +58,13 @@ function textOf(row) {
 // A search reads through invisible characters.
 const plain = (text) =>
   typeof text === "string" ? text : text.map(([kind, piece]) => (kind === "invisible" ? "" : piece)).join("");
+const folded = (text) => text.replace(/\p{Default_Ignorable_Code_Point}/gu, "").toLowerCase();
 
 function mentions(row, wanted) {
   if (!searchable.has(row)) {
     const [parts, , reasons] = row < kept ? JSON.parse(lines[row]) : [[], 0, []];
     const texts = [...parts, ...reasons].map((part) => plain(part[1]));
-    searchable.set(row, [index.ids[row], ...texts].join("\n").toLowerCase());
+    searchable.set(row, folded([index.ids[row], ...texts].join("\n")));
   }
   return searchable.get(row).includes(wanted);
 }
@@ -82,7 +83,7 @@ function test(key, wanted) {
 
 function select() {
   const tests = [...state.query].map(([key, wanted]) => test(key, wanted));
-  const wanted = state.search.toLowerCase();
+  const wanted = folded(state.search);
   if (wanted) tests.push((row) => mentions(row, wanted));
   const graded = index.columns.filter((column) => column.badness.length);
   const named = graded.filter((column) => state.query.has(column.key) || column.role !== "label");
