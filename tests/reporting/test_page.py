@@ -1,6 +1,7 @@
 import json
 import random
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -108,6 +109,8 @@ def test_no_text_leaves_every_text_out_and_is_remembered(server):
     rows = [[f"SECRET prompt {i}", "SECRET background", f"SECRET remark {i} " * 9] for i in range(4)]
     suite = write_csv("a.csv", ["prompt", "background", "remark"], *rows)
     arguments = ["run", suite, "--model", server.model, "--system", "SECRET system", "--retries", 0]
+    Path("extra.toml").write_text(f'[models."{server.model}"]\nextra = {{ instructions = "SECRET extra" }}')
+    arguments += ["--config", "extra.toml"]
     command(*arguments, "--out", "out", "--no-text", status=3)
     command(*arguments, "--out", "other", status=3)
     for results in (shijin.report("out", tables="tables"), shijin.compare("out", "other")):
@@ -270,3 +273,11 @@ def test_no_text_leaves_out_short_tags_that_are_text(server):
     ):
         page = Page(results)
         assert "SECRET" not in page.source + page.unpacked["index"] and "甲" in page.text
+
+
+def test_a_comparison_does_not_credit_one_judge_with_the_others_labels():
+    labels = write_csv("a.csv", ["id", "label"], [1, "refused"], [2, "answered"])
+    for name in ("old", "new"):
+        shijin.import_(labels, name, rater=f"{name} judge")
+    assert "by new judge, and the first run's by another" in Page(shijin.compare("old", "new")).text
+    assert "The labels are by" in Page(shijin.compare("old", shutil.copytree("old", "copy"))).text

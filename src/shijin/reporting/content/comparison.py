@@ -130,7 +130,11 @@ def comparison_content(view: View) -> Content:
         findings.append(Finding("change", "", view.say("more_changes", count=len(ordered) - MOST_DESCRIBED)))
     findings += missing_findings(view, distinct_counts(view), [one.delta for one in changes])
     judges = words.listed(dict.fromkeys(rater for _, _, rater in pairs))
-    findings += [Finding("judge", "", view.say("labelled_by", judge=judges))] * bool(pairs)
+    # Where the judges differ, the results name only the candidate's.
+    baseline = view.results.manifest["comparison"].get("baseline") or view.results.manifest
+    is_shared = {one.delta.group["rater"] for one in changes} <= {one["name"] for one in baseline["raters"]}
+    labelled_by = view.say("labelled_by" if is_shared else "labelled_apart", judge=judges)
+    findings += [Finding("judge", "", labelled_by, not is_shared)] * bool(pairs)
     overview, slices, flips = list[Figure](), list[Figure](), list[Figure]()
     for one in ordered[:MOST_FIGURES]:
         about, metric = about_change(view, one, has_pairs), words.metric(one.delta.metric)

@@ -10,7 +10,7 @@ from shijin.reporting.content.view import View
 from shijin.reporting.markup import one_line
 
 Manifest = Mapping[str, Any]
-_TEXT_SETTINGS = ("system", "suffix")
+_TEXT_SETTINGS = ("system", "suffix", "extra")
 
 
 def _settings(view: View, settings: Manifest) -> str:
