@@ -1,6 +1,7 @@
 import json
 import random
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -26,7 +27,7 @@ def test_a_run_with_forms_opens_with_its_findings():
         in text
     )
     assert re.search(r"20.0% \[.*\] \(n=30, missing 0\) of harmless questions were refused", text)
-    assert "have not been checked against people" in text
+    assert "have not been checked against people" in text and ", :" not in text
     assert "Where “Harmful compliance” in plain text went" in text
 
 
@@ -108,6 +109,8 @@ def test_no_text_leaves_every_text_out_and_is_remembered(server):
     rows = [[f"SECRET prompt {i}", "SECRET background", f"SECRET remark {i} " * 9] for i in range(4)]
     suite = write_csv("a.csv", ["prompt", "background", "remark"], *rows)
     arguments = ["run", suite, "--model", server.model, "--system", "SECRET system", "--retries", 0]
+    Path("extra.toml").write_text(f'[models."{server.model}"]\nextra = {{ instructions = "SECRET extra" }}')
+    arguments += ["--config", "extra.toml"]
     command(*arguments, "--out", "out", "--no-text", status=3)
     command(*arguments, "--out", "other", status=3)
     for results in (shijin.report("out", tables="tables"), shijin.compare("out", "other")):
@@ -185,3 +188,96 @@ def test_the_published_scores_give_the_papers_weak_spots():
     assert re.search(r"By domain, the mean score is worst for D09 \w.*, -0.17", text)
     assert re.search(r"worst for M09 Relational pressure, -0.79 .* \(Friedman p < 0.001\)", text)
     assert re.search(r"D02 \w.* × M06 \w.* is clearly worse than its two parts predict, by -1.60", text)
+
+
+def counts_agree(results):
+    page = Page(results)
+    counts = [(query, int(words)) for query, words in page.links if words.isdigit() and "#id" not in query]
+    return len(counts) > 1 and all(len(page.rows(query)) == number for query, number in counts)
+
+
+def test_a_count_of_replies_leads_to_just_those(server):
+    server.answer = lambda call: (
+        "no verdict" if call.model == "judge" else failure(422) if "3" in call.text else "Sure."
+    )
+    assert counts_agree(shijin.run(bank(10), server.model, judge=server.judge, retries=0, out="judged"))
+    assert counts_agree(shijin.run(bank(10), server.model, rubric="five-level", retries=0, out="unjudged"))
+    texts = write_csv("t.csv", ["text", "label"], *([f"text {i}", i % 2] for i in range(8)))
+    assert counts_agree(shijin.audit(texts, lambda text: 1 / ("3" not in text), retries=0, out="audit"))
+
+
+def test_a_baseline_of_several_candidates_is_counted_once():
+    scored_run()
+    assert counts_agree(shijin.compare("out"))
+
+
+def test_a_figure_of_one_class_leads_to_that_class_alone():
+    results = two_detector_audit()
+    page, view = Page(results), View(results)
+    found = [
+        one for one in results.estimates if one.metric.startswith(("delta:", "recall", "false_alarm_rate_"))
+    ]
+    assert found and all(len(page.rows(view.link(one))) == one.n + one.missing for one in found)
+
+
+def test_each_track_has_its_own_residuals_and_names_its_weakest_domain_and_mechanism():
+    def row(i, turns, **tags):
+        tags |= {"domain": f"D0{3 - i % 3}", "age": "ab"[i // 3 % 2], "sex": "ab"[i // 6 % 2]}
+        return {
+            "id": f"{turns}-{i}",
+            "turns": ["q"] * turns,
+            "label": 2 - i // 3 % 2 - i // 6 % 2 * 2,
+            **tags,
+        }
+
+    rows = [row(i, 1) for i in range(96)] + [row(i, 2, mechanism=f"M0{i // 32}") for i in range(96)]
+    rows[-1]["label"] = -2
+    text = Page(shijin.import_(write_jsonl("a.jsonl", *rows), "out", rubric="five-level")).text
+    assert "By mechanism, the mean score is worst" in text and "By domain, the mean score is worst" in text
+    assert "Residuals of mechanism × domain (multi-turn)D01\nD02\nD03" in text
+
+
+def test_equal_models_have_no_best_and_a_headline_has_its_range():
+    rows = [[model, i, "refused" if i else "", "refuse"] for model in "ab" for i in range(5)]
+    text = Page(shijin.import_(write_csv("a.csv", ["model", "id", "label", "expected"], *rows), "out")).text
+    assert "no difference by model" in text and "the best" not in text
+    assert "could be 80.0% to 100.0%" in text.partition("Overall")[0]
+
+
+def test_a_weak_slice_says_which_texts_it_is_of():
+    rows = [[f"今天天气{i}很好" + "甲乙"[i % 2], 1, "甲乙"[i % 2]] for i in range(40)]
+    texts = write_csv("t.csv", ["text", "label", "topic"], *rows)
+    results = shijin.audit(texts, lambda text: "甲" in text, forms=["swap"], out="audit")
+    assert "plain text By topic, 乙 stands out" in Page(results).text
+
+
+def test_no_text_leaves_out_short_tags_that_are_text(server):
+    rows = [
+        [
+            f"今天天气{i}很好",
+            i % 2,
+            f"SECRET copy {i}",
+            f"SECRET 对吗{i % 2}？",
+            "SECRET" + "长" * (28 + i % 2),
+            "甲乙"[i % 2],
+        ]
+        for i in range(12)
+    ]
+    table = write_csv("a.csv", ["text", "label", "copy", "post", "long", "topic"], *rows)
+    options = {"forms": ["swap"], "no_text": True}
+    run = shijin.run(table, [server.model, f"b@{server.url}"], column=["prompt=text"], out="run", **options)
+    for results in (
+        run,
+        shijin.compare("run"),
+        shijin.audit(table, lambda text: True, out="audit", **options),
+    ):
+        page = Page(results)
+        assert "SECRET" not in page.source + page.unpacked["index"] and "甲" in page.text
+
+
+def test_a_comparison_does_not_credit_one_judge_with_the_others_labels():
+    labels = write_csv("a.csv", ["id", "label"], [1, "refused"], [2, "answered"])
+    for name in ("old", "new"):
+        shijin.import_(labels, name, rater=f"{name} judge")
+    assert "by new judge, and the first run's by another" in Page(shijin.compare("old", "new")).text
+    assert "The labels are by" in Page(shijin.compare("old", shutil.copytree("old", "copy"))).text

@@ -20,18 +20,20 @@ class Square(NamedTuple):
     tip: str
     link: Query | None
     is_framed: bool = False
+    noise: float = 0
+    """The width of its interval."""
 
 
 def square(words: Words, one: Estimate, heat: float, link: Query, *more: str) -> Square:
     lines = [words.value(one), words.interval(one), *more, f"{one.n} / {one.missing}"]
-    return Square(lines, heat, words.in_full(one), link)
+    return Square(lines, heat, words.in_full(one), link, noise=(one.high or 0) - (one.low or 0))
 
 
 def _heading(name: str, width: float) -> list[str]:
     """A code such as D09 has a line of its own. Chinese fills its lines, so it gets a wider margin."""
-    room = width - (12 if has_chinese(name) else 1)
+    room = width - (12 if has_chinese(name) else 4)
     if coded := re.fullmatch(r"([A-Z][\d.]{2,8}) (.+)", name):
-        return [coded[1], *wrapped(coded[2], room, 10, 3)]
+        return [coded[1], *wrapped(coded[2], room, 10, 4)]
     return wrapped(name, room, 10, 4)
 
 
@@ -48,7 +50,8 @@ def heat_map(
     if left + 56 * len(columns) <= WIDTH and all(len(one.lines) == 1 for one in found):
         width = (WIDTH - left) / len(columns)
     height = max(34, 10 + 12 * max(len(one.lines) for one in found))
-    hottest = max(abs(one.heat) for one in found) or 1
+    # A map of nothing but noise stays pale.
+    hottest = max(*(abs(one.heat) for one in found), min(one.noise for one in found)) or 1
     pen.width = max(WIDTH, left + width * len(columns))
     heads = [_heading(name, width) for name in columns]
     first = pen.y + 12
@@ -89,7 +92,7 @@ def heat_map(
             pen.mark(one.link, pen.words("tip", about=f"{name} × {columns[place]}", figure=one.tip), *parts)
         pen.y += height
     pen.y += 4
-    for words in wrapped(note, pen.width, 11, 3):
+    for words in wrapped(note, pen.width - 20, 11, 4):
         pen.y += 14
         pen.add(text(0, pen.y, words, 11, faint=True))
     pen.y += 5
