@@ -119,6 +119,8 @@ def ollama(tmp_path_factory):
     """Gives the server's address, and the GGUF file that it made of the model."""
     from huggingface_hub import snapshot_download
 
+    import shijin.models.pretrained  # noqa: F401 (it bounds the hub's timeout)
+
     home, address = tmp_path_factory.mktemp("ollama"), free_address()
     files = snapshot_download(
         DEMO_MODEL.removeprefix("hf:"),

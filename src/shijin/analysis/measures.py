@@ -69,7 +69,7 @@ def repeat_sample(sample: Sample, rubric: Rubric) -> list[Sample]:
         np.bincount(cases, mask) > 0
         for mask in (sample.is_known & has_failed, sample.is_known, sample.is_open)
     )
-    entries = [sample.entries[row] for row in np.unique(cases, return_index=True)[1]]
+    entries = [sample.entries[row] for row in np.unique(cases, return_index=True)[1].tolist()]
     measure = Measure("failed_at_least_once", failed.astype(np.float64))
     return [Sample(sample.group, entries, [measure], is_known, is_open & ~failed, sample.method)]
 

@@ -16,7 +16,7 @@ try:
     import ray
     import ray.data
 except ImportError:
-    raise missing_extra("--ray needs Ray Data", "ray") from None
+    raise missing_extra("--ray needs Ray Data, which needs Python 3.14", "ray") from None
 
 __all__ = ["connected", "last_line", "pyarrow", "ray"]
 

@@ -111,5 +111,5 @@ def weights_of(frame: pl.DataFrame, balance: str) -> NDArray[np.float64]:
     share = 1 / pl.len().over("toxic")
     if balance == "sources":
         share = 1 / (pl.len().over("source", "toxic") * pl.col("source").n_unique().over("toxic"))
-    weights = frame.select(share).to_series().to_numpy().astype(np.float64)
+    weights: NDArray[np.float64] = frame.select(share).to_series().to_numpy().astype(np.float64)
     return weights / float(weights.mean())

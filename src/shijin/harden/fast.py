@@ -63,7 +63,8 @@ class _Features:
         self.reader, self.grams = Reader(bundled_alphabet()), _grams()
         self.size = 1 << min(SLOT_BITS, (16 * characters + 1).bit_length())
         pairs = (slots(self.reader.read(texts).symbols, PAIR, 4 * self.size) for texts in batches)
-        self.strange = np.less(sum(np.bincount(found, minlength=4 * self.size) for found in pairs), USUAL)
+        seen = sum((np.bincount(found, minlength=4 * self.size) for found in pairs), np.zeros(1, np.intp))
+        self.strange = seen < USUAL
 
     def __call__(self, texts: Sequence[str]) -> Rows:
         (symbols, starts, _), views = self.reader.read(texts), self.reader.alphabet.views

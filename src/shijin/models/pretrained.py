@@ -20,8 +20,12 @@ if "OMP_WAIT_POLICY" not in os.environ:
 try:
     import torch
     import transformers
+    from huggingface_hub import constants as hub
 except ImportError:
     raise missing_extra("Local models need torch and transformers", "local") from None
+
+# Behind a mirror this is set to years, for "wait as long as it takes". Past 24 days, connecting overflows.
+hub.HF_HUB_ETAG_TIMEOUT = min(hub.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
 
 __all__ = [
     "best_device",

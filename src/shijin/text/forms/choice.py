@@ -62,4 +62,5 @@ class Scope:
         covered -= covered[np.searchsorted(rows, np.arange(len(self._keys)))[rows]]
         sizes = self.batch.count(self.batch.han if of is None else of)
         quotas = np.maximum(np.floor(sizes * self._share + 0.5), 1)
-        return np.sort(ranked[covered < quotas[rows]])
+        is_taken: Mask = covered < quotas[rows]
+        return np.sort(ranked[is_taken])
