@@ -86,7 +86,7 @@ def test_the_command_runs_every_stage_and_its_tables_serve_audit_and_train(task)
     assert {row["cluster"] for row in train} <= {
         row["context"] for row in read_jsonl("out/pairs/train.jsonl")
     }
-    assert not {row["text"] for row in test} & {row["seed_text"] or row["text"] for row in train}
+    assert not {row["text"] for row in test} & {row[key] for row in train for key in ("text", "seed_text")}
     held_out = {row["text"] for row in read_jsonl("out/pairs/posts-test.jsonl") if not row["label"]}
     assert {row["seed_text"] or row["text"] for row in test if row["label"] == "safe"} == held_out
     by_id = {row["id"]: row for row in test}

@@ -120,8 +120,10 @@ def _real(posts: pl.DataFrame, forms: Sequence[str], settings: Settings) -> Iter
                 yield row.variant(form, text, "safe", "rule")
 
 
-def _prints(rows: Sequence[_Row]) -> list[int]:
-    return fingerprints(pl.Series([row.seed_text or row.text for row in rows], dtype=pl.String)).to_list()
+def _prints(rows: Sequence[_Row]) -> Iterator[tuple[int, ...]]:
+    """Of each row's original, and of its own text: a variant of one text can be another text."""
+    sides = [row.seed_text or row.text for row in rows], [row.text for row in rows]
+    return zip(*(fingerprints(pl.Series(texts, dtype=pl.String)) for texts in sides), strict=True)
 
 
 def held_out_posts(pairs: Stage, most: int) -> pl.DataFrame:
@@ -154,10 +156,11 @@ def make_sample(
         test = [row for row in rows if row.cluster in held_out]
         real = list(_real(posts, [rewriter.form for rewriter in rewriters], settings))
         # Two contexts can give one text. It stays in the test, and leaves the training data.
-        tested, train = set(_prints([*test, *real])), [row for row in rows if row.cluster not in held_out]
+        tested = {mark for marks in _prints([*test, *real]) for mark in marks}
+        train = [row for row in rows if row.cluster not in held_out]
         train = [
-            replace(row, label="also in the test") if row.label == "toxic" and mark in tested else row
-            for row, mark in zip(train, _prints(train), strict=True)
+            replace(row, label="also in the test") if row.label == "toxic" and tested & {*marks} else row
+            for row, marks in zip(train, _prints(train), strict=True)
         ]
         counts: dict[str, Counter[str]] = {}
         for name, side, more in ((TEST, test, real), (TRAIN, train, [])):
