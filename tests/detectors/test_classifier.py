@@ -49,7 +49,8 @@ def test_fewer_bits_change_little_and_batch_mates_less(precision):
         pytest.skip("no int8 on this processor")
     exact, scorer = load(lively(), EXACT).score(TEXTS), load("model", {"precision": precision})
     together = scorer.score(TEXTS)
-    assert 0 < np.abs(together - exact).mean() < 0.15 * exact.std()
+    has_seven_bits = precision == "int8" and not torch.cpu._is_vnni_supported()
+    assert 0 < np.abs(together - exact).mean() < (0.3 if has_seven_bits else 0.15) * exact.std()
     alone = np.concatenate([scorer.score([text]) for text in TEXTS])
     assert alone == pytest.approx(together, abs=1e-5 if precision == "int8" else 5e-3)
 
