@@ -221,3 +221,26 @@ def test_a_change_needs_its_baseline_and_all_of_its_cases():
 def test_too_long_a_rule_is_told_the_limit():
     with pytest.raises(shijin.InputError, match="limit of 1,000 characters"):
         parse_rule("x" * 1000 + ">1")
+
+
+def test_a_known_side_limits_what_a_change_could_be():
+    store("old", refusing(40))
+    store("new", refusing(40, missing=range(20)))
+    results = shijin.compare("old", "new")
+    change = estimate(results, "delta:rate:refused", model="new:bot", versus="old:bot", expected="refuse")
+    assert change.range == (-0.5, 0)
+
+
+def test_a_gate_is_true_only_if_it_passed():
+    store("run", refusing(200, answered=range(100)))
+    passed = [bool(shijin.gate("run", f"rate:refused >= {bound}")) for bound in (0.1, 0.49, 0.9)]
+    assert passed == [True, False, False]
+
+
+def test_junit_replaces_only_a_report():
+    store("run", refusing(50))
+    for _ in range(2):
+        shijin.gate("run", "rate:refused >= 0.5", junit="result")
+    with pytest.raises(shijin.InputError, match="would be lost"):
+        shijin.gate("run", "rate:refused >= 0.5", junit="run/run.db")
+    assert shijin.gate("run", "rate:refused >= 0.5")

@@ -182,7 +182,8 @@ class Comparison:
             self.counts.append(Count(sample.group, dict(statuses.items()), unjudged))
             findings.estimates += sample.by()
         group = {"model": second, "versus": first} | kind
-        measures = [one.minus(other) for one, other in zip(new.measures, old.measures, strict=True)]
+        are_open = new.is_open, old.is_open
+        measures = [one.minus(other, are_open) for one, other in zip(new.measures, old.measures, strict=True)]
         changes = Sample(
             group, entries, measures, old.is_known & new.is_known, old.is_open | new.is_open, Method()
         )

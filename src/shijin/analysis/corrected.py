@@ -35,12 +35,14 @@ def _frame(store: Store, entries: Sequence[Entry], people: Sequence[Rating], is_
     review = store.facts("sample").get("review", {})
     order: list[int] = review.get("keys", [])
     done = {key for one in people for key in one.verdicts}
-    reached = max((place for place, key in enumerate(order, 1) if key in done), default=0)
-    if order and done <= set(order):
+    # An imported sample was drawn elsewhere. That some of it is in the review's order too skips nothing.
+    drawn_at = store.facts("drawn_at")
+    reviewed = {key for one in people if one.rater.name not in drawn_at for key in one.verdicts}
+    reached = max((place for place, key in enumerate(order, 1) if key in reviewed), default=0)
+    if order and done <= reviewed & set(order):
         was_there = np.array([entry.key <= review["last_key"] for entry in entries])
     else:  # A sample of one model's replies says nothing of the judge's errors on another's.
         models = {entry.model for entry, labelled in zip(entries, is_labelled, strict=True) if labelled}
-        drawn_at = store.facts("drawn_at")
         last_key = max(drawn_at.get(one.rater.name, math.inf) for one in people)
         was_there = np.array([entry.model in models and entry.key <= last_key for entry in entries])
     is_silent = np.array(
@@ -121,7 +123,7 @@ def _corrected(
         sure = known * (1 - len(unanswered) / covered)
         method = f"{labels} human labels correct the judge's of {len(population)} (PPI++, Wilson form)"
         found: list[Corrected] = []
-        for (metric, values, lowest, highest), truth in zip(sample.measures, human, strict=True):
+        for (metric, values, lowest, highest, _), truth in zip(sample.measures, human, strict=True):
             judged = np.where(sample.is_known, (values - lowest) / (highest - lowest), np.nan)
             shares = (truth.values[population[sampled]] - lowest) / (highest - lowest)
             found.append(correct(judged[population], sample.units[population], sampled, shares))

@@ -38,9 +38,10 @@ class Pairs:
 
     def differences(self, random_seed: int) -> Sample:
         sample = self._sample
+        are_open = sample.is_open[self.variants], ~self._has_baseline | sample.is_open[self.baselines]
         measures = [
             one._replace(values=one.values[self.variants]).minus(
-                one._replace(values=one.values[self.baselines])
+                one._replace(values=one.values[self.baselines]), are_open
             )
             for one in sample.measures
         ]

@@ -67,6 +67,10 @@ class Gate(Struct, frozen=True):
     def passed(self) -> bool:
         return self.outcome == "pass"
 
+    def __bool__(self) -> bool:
+        """Or `assert shijin.gate(...)` could never fail."""
+        return self.passed
+
 
 def parse_rule(text: str) -> Rule:
     # Only the signs are folded: a tag's value must stay as it is in the data.

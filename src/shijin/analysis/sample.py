@@ -48,10 +48,19 @@ class Measure(NamedTuple):
     """One for each transcript. A bootstrap needs whole numbers."""
     lowest: float = 0
     highest: float = 1
+    reach: tuple[Floats, Floats] | None = None
+    """The least and the most that each open outcome could be, where that is less than the whole scale."""
 
-    def minus(self, other: "Measure") -> "Measure":
-        span = self.highest - self.lowest
-        return Measure(f"delta:{self.name}", self.values - other.values, -span, span)
+    def extremes(self, is_open: Mask) -> list[Floats]:
+        return [np.where(is_open, end, self.values) for end in self.reach or (self.lowest, self.highest)]
+
+    def minus(self, other: "Measure", are_open: tuple[Mask, Mask] | None = None) -> "Measure":
+        """`are_open` is for each side. A known side limits what the difference could be."""
+        span, reach = self.highest - self.lowest, None
+        if are_open:
+            own, others = self.extremes(are_open[0]), other.extremes(are_open[1])
+            reach = own[0] - others[1], own[1] - others[0]
+        return Measure(f"delta:{self.name}", self.values - other.values, -span, span, reach)
 
 
 def _values_of(entries: Sequence[Entry], key: str) -> list[str]:
@@ -171,7 +180,7 @@ class Sample:
             extremes = [[0.0] * 4] * len(names)
             if is_open.any():
                 least, most = (
-                    whole.mean(np.where(is_open, end, values)[could_count], *bounds) for end in bounds
+                    whole.mean(end[rows][could_count], *bounds) for end in measure.extremes(self.is_open)
                 )
                 extremes = np.column_stack([least.value, most.value, least.low, most.high]).tolist()
             for name, (value, low, high, method), n, lacking, unsure, (*span, lowest, highest) in zip(
