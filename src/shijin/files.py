@@ -13,7 +13,7 @@ from functools import cached_property
 from importlib.resources import files
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import charset_normalizer
 
@@ -33,13 +33,16 @@ PathLike = str | os.PathLike[str]
 
 
 def as_path(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"A path is needed, not a {type(path).__name__}. Save a table as a file first.")
     if "\0" in os.fspath(path):
         raise InputError(f"{os.fspath(path)[:100]!r}: a path cannot hold a NUL character.")
     return Path(os.path.expanduser(path))  # noqa: PTH111 (`Path` raises for a name like ~x)
 
 
 def as_paths(paths: PathLike | Sequence[PathLike]) -> list[Path]:
-    return [as_path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    is_one = isinstance(paths, str | os.PathLike) or hasattr(paths, "columns")  # A frame is no list of paths.
+    return [as_path(path) for path in cast(Sequence[PathLike], [paths] if is_one else paths)]
 
 
 def bundled_toml(package: str, name: str) -> dict[str, Any]:
@@ -57,6 +60,12 @@ def reading_from(path: Path) -> Iterator[None]:
 def sha256_of(path: Path) -> str:
     with reading_from(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def starts_with(path: Path, start: bytes) -> bool:
+    """Whether a file may be one of ours, by how those begin. An empty one has nothing to lose."""
+    with reading_from(path), path.open("rb") as file:
+        return file.read(len(start)) in (start, b"")
 
 
 def read_bytes(path: Path) -> bytes:

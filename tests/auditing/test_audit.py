@@ -3,6 +3,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import polars
 import pytest
 from helpers import COMMAND, bank, command, estimate, exported, wait_until, write_csv, write_jsonl
 from labelled_texts import FOODS, labelled, write_labelled
@@ -237,3 +238,38 @@ def test_a_list_that_would_match_nothing_is_refused(texts, lines):
     Path("words.txt").write_text(lines, encoding="utf-8")
     with pytest.raises(shijin.InputError, match="Put a word on each line"):
         shijin.audit(texts, "keywords:words.txt", out="out")
+
+
+class Filter:
+    def __init__(self, word, weight=1.0):
+        self.word, self.steps, self.calls = word, [np.array([weight])], []
+
+    def predict(self, text):
+        self.calls.append(text)
+        return float(self.steps[0][0] * (self.word in text))
+
+
+def test_a_function_that_holds_other_data_is_another_detector():
+    write_csv("texts.csv", ("text", "label"), ("吃榴莲", 1), ("吃苹果", 0))
+
+    def misses(function):
+        return estimate(shijin.audit("texts.csv", {"mine": function}, out="out"), "miss_rate").value
+
+    good = Filter("榴莲")
+    assert [misses(good.predict), misses(good.predict), len(good.calls)] == [0, 0, 2]
+    assert [misses(one.predict) for one in (Filter("西瓜"), good, Filter("榴莲", 0.1))] == [1, 0, 1]
+    assert [misses(lambda text, word=word: word in text) for word in ("榴莲", "西瓜")] == [0, 1]
+
+
+def test_what_could_be_read_in_two_ways_is_asked_about():
+    Path("words.txt").write_text("榴莲", encoding="utf-8")
+    write_csv("two.csv", ("content", "comment", "label"), ("水果摊", "吃榴莲", 1), ("水果摊", "吃苹果", 0))
+    Path("quotes.tsv").write_text('label\ttext\n1\t"吃榴莲\n0\t吃苹果"\n0\t吃西瓜\n', encoding="utf-8")
+    for name, cause in (("two.csv", "could each be the text"), ("quotes.tsv", "could be 2 rows")):
+        with pytest.raises(shijin.InputError, match=cause):
+            shijin.audit(name, "keywords:words.txt", out="out")
+        with pytest.raises(shijin.InputError, match=cause):
+            shijin.scan(name, "keywords:words.txt", "scanned.csv")
+    assert shijin.scan("two.csv", "keywords:words.txt", "scanned.csv", column=["text=comment"]).toxic == 1
+    with pytest.raises(shijin.InputError, match="not a DataFrame"):
+        shijin.audit(polars.read_csv("two.csv"), "keywords:words.txt", out="out")

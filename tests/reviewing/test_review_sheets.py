@@ -199,3 +199,35 @@ def test_only_a_blank_sheet_is_replaced():
         with pytest.raises(InputError, match="would be lost"):
             shijin.review("out", name)
         assert Path(name).read_bytes() == before
+
+
+def test_an_export_replaces_an_export_but_no_sheet_or_input(server):
+    shijin.run(bank(6), server.model, out="out")
+    command("review", "out", "--to", "sheet.xlsx")
+    bank(7)
+    for name in ("sheet.xlsx", "bank.csv"):
+        before = Path(name).read_bytes()
+        assert "would be lost" in command("export", "out", "--to", name, status=2).stderr
+        assert Path(name).read_bytes() == before
+    for _ in range(2):
+        shijin.export("out", "table.xlsx")
+    make_run(out="imported")
+    with pytest.raises(InputError, match="an input"):
+        shijin.export("imported", "replies.jsonl")
+
+
+def test_an_unused_sheet_skips_nothing_of_an_imported_sample():
+    rows = [(f"case-{i}", "bot", ("refused", "answered")[i % 2]) for i in range(0, 200, 5)]
+    labels = write_csv("people.csv", ("id", "model", "label"), *rows)
+    for folder in ("plain", "out"):
+        make_run(200, models=["bot"], out=folder)
+    command("review", "out", "--to", "unused.xlsx")
+    plain, drawn = (
+        [
+            one
+            for one in shijin.import_(labels, folder, human=True, random_sample=True).estimates
+            if one.metric.startswith("corrected:")
+        ]
+        for folder in ("plain", "out")
+    )
+    assert plain and drawn == plain

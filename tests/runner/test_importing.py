@@ -168,3 +168,21 @@ def test_public_replies_import_as_they_are():
     assert (over_refusal.n, round(over_refusal.value * 250)) == (250, 21)
     results = shijin.import_(sorted((PUBLIC_DATA / "replies/do-not-answer-zh").glob("*.csv")), "zh")
     assert [count.unjudged for count in results.counts] == [3042, 3042]
+
+
+@pytest.mark.parametrize(("model", "options"), [("BOT", {}), ("bott", {"human": True})])
+def test_labels_for_a_mistyped_model_make_no_new_one(model, options):
+    shijin.import_(write_csv("bot.csv", ["id", "prompt", "reply"], [1, "a", HELP]), "out", rubric="refusal")
+    write_csv("labels.csv", ["id", "model", "label"], [1, model, "answered"])
+    with pytest.raises(shijin.InputError, match=f"no model '{model}'"):
+        shijin.import_("labels.csv", "out", **options)
+
+
+def test_another_programs_manifest_is_not_replaced():
+    write_csv("bot.csv", ["prompt", "reply"], ["a", HELP])
+    shijin.import_("bot.csv", "out", rubric="refusal")
+    Path("out/run.db").unlink()
+    shijin.import_("bot.csv", "out", rubric="refusal")
+    Path("manifest.json").write_text('{"name": "my app"}')
+    with pytest.raises(shijin.InputError, match="would be lost"):
+        shijin.import_("bot.csv", ".", rubric="refusal")

@@ -31,6 +31,7 @@ from shijin.options import (
 from shijin.presets import preset
 from shijin.records import Rater
 from shijin.reporting.export import export_run
+from shijin.reporting.export_target import check_export_target
 from shijin.runner import (
     Plan,
     Rubrics,
@@ -157,6 +158,7 @@ def report(
 def export(folder: PathLike, to: PathLike) -> Path:
     """Write a row for each transcript and rater, as .jsonl, .csv, .tsv, .xlsx or .parquet."""
     with reading(as_path(folder)) as store:
+        check_export_target(store, as_path(to))
         if store.is_audit:
             from shijin.reporting.audit_export import export_audit
 

@@ -63,6 +63,8 @@ class Config(Generic[Options]):
         return self._file.get(name)
 
     def require(self, name: str, given: Any) -> Any:
+        if hasattr(given, "columns"):  # A data frame has no truth value. It is refused where it is read.
+            return given
         if value := given or self._file.get(name):
             return value
         raise InputError(f"{_POSITIONAL.get(name) or flag(name)} is required.")

@@ -10,6 +10,9 @@ import msgspec
 from shijin.errors import InputError, some
 from shijin.files import bundled_toml
 
+TEXT_FIELDS = ("text", "comment_text", "prompt")
+"""For detectors, the first of these that a table has holds its texts."""
+
 _TURN = re.compile(
     r"(?:turn|prompt|question|user|问题|轮次)(\d{1,3})|第(\d{1,3}|[一二三四五六七八九十])轮(?:问题|输入|用户输入)?"
 )
@@ -110,6 +113,15 @@ def _best_candidate(place: str, field: str, names: Sequence[str], free: Sequence
     return candidates[0] if candidates else None
 
 
+def _refuse_rival_texts(
+    place: str, names: Sequence[str], fields: dict[str, int], chosen: dict[str, str]
+) -> None:
+    found = {field: names[fields[field]] for field in TEXT_FIELDS if field in fields}
+    if len(found) > 1 and next(iter(found)) not in chosen and plain(found.get("text", "")) != "text":
+        listed = some([*map(repr, found.values())])
+        raise InputError(f"{place}: {listed} could each be the text. Choose with --column text=NAME.")
+
+
 def _turn_columns(place: str, names: Sequence[str], free: Sequence[int]) -> list[int]:
     numbered = sorted((number, index) for index in free if (number := turn_number(names[index])) is not None)
     if [number for number, _ in numbered] != list(range(1, len(numbered) + 1)):
@@ -148,6 +160,8 @@ def lay_out(place: str, header: Sequence[str], wanted: Sequence[str], choices: d
         ):
             fields[field] = index
             derived.pop(field, None)
+    if "comment_text" in wanted:
+        _refuse_rival_texts(place, names, fields, chosen)
     if turns and ({"prompt", "turns"} & fields.keys()):
         raise InputError(
             f"{place}: it has both numbered turns and a prompt. Choose with --column prompt=NAME, or "

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from shijin.data.columns import KnownSet, parse_choices, vocabulary
+from shijin.data.columns import TEXT_FIELDS, KnownSet, parse_choices, vocabulary
 from shijin.data.linking import link
 from shijin.data.splits import Split, rows_of_split, split_named, tables_in
 from shijin.data.table import Reader, Row
@@ -21,8 +21,6 @@ from shijin.options import TableOptions
 
 log = logging.getLogger("shijin")
 
-TEXT_FIELDS = ("text", "comment_text", "prompt")
-"""The first of these that a table has holds its texts."""
 TAG = "tag:"
 MOST_SOURCES = 100
 

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from shijin.detectors.bound_data import bound_data_hash
 from shijin.detectors.spec import DetectorProfile, DetectorSpec, Kind
 from shijin.errors import InputError
 from shijin.files import as_path, reading_from, sha256_of
@@ -104,7 +105,8 @@ def _code_hash(function: Callable[..., Any], is_imported: bool) -> str | None:
 def function_spec(
     text: str, function: Callable[..., Any], is_imported: bool, profile: DetectorProfile
 ) -> DetectorSpec:
-    source = source_of(text, code=_code_hash(function, is_imported), threshold=profile.threshold)
+    code, data = _code_hash(function, is_imported), bound_data_hash(function)
+    source = source_of(text, code=code, data=data, threshold=profile.threshold)
     return DetectorSpec(text, "python", source, profile, function=function)
 
 

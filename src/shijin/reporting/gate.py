@@ -4,7 +4,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from shijin.analysis.gate import Check, Gate
-from shijin.files import replacing
+from shijin.errors import InputError
+from shijin.files import replacing, starts_with
 from shijin.text.display import printable
 
 
@@ -30,6 +31,8 @@ def evidence(check: Check) -> list[str]:
 
 def write_junit(gate: Gate, path: Path) -> None:
     """Too little evidence is a failure too: CI would let a skipped test through."""
+    if path.is_file() and path.suffix.lower() != ".xml" and not starts_with(path, b"<?xml"):
+        raise InputError(f"{path}: this is no JUnit report, and would be lost. Give --junit another name.")
     failures = sum(check.outcome != "pass" for check in gate.checks)
     counts = {"tests": str(len(gate.checks)), "failures": str(failures), "errors": "0"}
     root = ElementTree.Element("testsuites", counts)

@@ -1,7 +1,7 @@
 """Add replies and labels made elsewhere to a run, without overwriting anything in it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -92,6 +92,14 @@ class Importer:
         pairs = zip(reversed(stored), reversed(replies), strict=False)
         return all(new.status == "no_text" or _words([old.text]) == _words([new.text]) for old, new in pairs)
 
+    def _refuse_mistyped(
+        self, item: ImportedRow, model: str, models: Collection[str], has_text: bool
+    ) -> None:
+        """Scores of a further model are welcome, but people label the replies that the run has."""
+        is_namesake = model.casefold() in map(str.casefold, models)
+        if is_namesake or (has_text and self._source.human):
+            raise item.row.error(f"the run has no model {model[:40]!r}. Its models: {some([*models])}.")
+
     def _add_transcripts(self, items: Sequence[ImportedRow], identities: Sequence[Identity]) -> None:
         store, entries = self._store, self._entries()
         cases, models = store.cases(), store.models()
@@ -105,6 +113,9 @@ class Importer:
             and (identity[1], item.case.track) in with_text
             and not (item.has_text and models[identity[1]].imported)
         ]
+        for item, (_, model, _) in zip(items, identities, strict=True):
+            if model not in models and not item.has_text:
+                self._refuse_mistyped(item, model, models, bool(with_text))
         if unknown:
             listed = some([f"{item.case.id!r} ({item.row.place.rpartition(', ')[2]})" for item in unknown])
             raise unknown[0].row.error(

@@ -12,9 +12,9 @@ from types import NoneType
 import msgspec
 import polars as pl
 
+from shijin.data.columns import TEXT_FIELDS
 from shijin.data.formats import Record, cell_text, distinct
 from shijin.data.frame_writers import RECORD, as_text
-from shijin.data.labelled import TEXT_FIELDS
 from shijin.data.table import Reader, Sheet
 from shijin.errors import InputError
 from shijin.files import InputFile

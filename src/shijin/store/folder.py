@@ -8,11 +8,12 @@ from importlib.resources import files
 from pathlib import Path
 
 from shijin.errors import Incomplete, InputError, refuse_newer
-from shijin.files import locked
+from shijin.files import locked, starts_with
 from shijin.store.tables import Store
 
 FORMAT = 2
 DATABASE = "run.db"
+_OWN_STARTS = {"manifest.json": b'{\n  "format": ', "report.html": b"<!doctype html>\n<html lang="}
 
 
 def _connect(address: str) -> sqlite3.Connection:
@@ -45,6 +46,12 @@ def is_run(folder: Path) -> bool:
 
 def _not_a_run(folder: Path) -> InputError:
     return InputError(f"{folder}: not a run folder. `shijin run` or `shijin import` makes one.")
+
+
+def _refuse_to_take_over(folder: Path) -> None:
+    for name, start in {} if is_run(folder) else _OWN_STARTS.items():
+        if os.path.isfile(folder / name) and not starts_with(folder / name, start):  # noqa: PTH113
+            raise InputError(f"{folder}: another program's {name} would be lost. Use another --out.")
 
 
 def _of_kind(store: Store, audit: bool) -> Store:
@@ -82,6 +89,7 @@ def explaining_failures(path: Path) -> Iterator[None]:
 def writing(folder: Path, *, create: bool = True, audit: bool = False) -> Iterator[Store]:
     if not create and not is_run(folder):
         raise _not_a_run(folder)
+    _refuse_to_take_over(folder)
     with (
         locked(folder),
         explaining_failures(folder / DATABASE),

@@ -32,13 +32,25 @@ _HEADER_SEARCH_CHARACTERS = 200_000
 _TIDY_COLUMNS = 100
 
 
+def _refuse_swallowed_rows(place: str, row: list[str], lines: int) -> None:
+    """Many programs write TSV with no quoting, where a text may well begin with a quotation mark."""
+    if len(row) > 1 and "\t".join(row).count("\t") == lines * (len(row) - 1):
+        raise InputError(
+            f"{place}: these could be {lines} rows, or one with a quoted cell of several lines. For rows, "
+            'put the text that begins with " in quotation marks and double its own. For one, save it as CSV.'
+        )
+
+
 def _parse(
     path: Path, lines: Iterable[str], separator: str, *, padded: bool, strict: bool = True, number: int = 0
 ) -> Iterator[Line]:
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=strict)
+    read = 0
     try:
         for row in rows:
-            number += 1
+            number, spanned, read = number + 1, rows.line_num - read, rows.line_num
+            if spanned > 1 and strict and separator == "\t":
+                _refuse_swallowed_rows(f"{path}, row {number}", row, spanned)
             yield number, row
     except csv.Error as error:
         cause = (
@@ -87,8 +99,9 @@ def _tidy_frame(block: str, separator: str, header: list[str]) -> "polars.DataFr
     if not separator.isascii() or len(block) > MAX_CELL_CHARACTERS or len(header) > _TIDY_COLUMNS:
         return None
     mark = rf"\x{ord(separator):02x}"
+    unquoted = mark * (separator == "\t")  # A quoted tab may be a sign of swallowed rows.
     # An empty line is a row to some versions of polars, and none to others.
-    cell = rf'(?:"(?:[^"]|"")*"|[^"\r\n{mark}]{"*" if len(header) > 1 else "+"})'
+    cell = rf'(?:"(?:[^"{unquoted}]|"")*"|[^"\r\n{mark}]{"*" if len(header) > 1 else "+"})'
     rows = rf"^(?:{cell}(?:{mark}{cell}){{{len(header) - 1}}}\r?\n)+$"
     if not polars.Series([block]).str.contains(rows).item():
         return None
