@@ -268,6 +268,7 @@ def test_no_text_leaves_out_short_tags_that_are_text(server):
     run = shijin.run(table, [server.model, f"b@{server.url}"], column=["prompt=text"], out="run", **options)
     for results in (
         run,
+        shijin.run(table, server.model, column=["prompt=text"], out="twice", repeats=2, **options),
         shijin.compare("run"),
         shijin.audit(table, lambda text: True, out="audit", **options),
     ):

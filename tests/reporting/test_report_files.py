@@ -29,7 +29,7 @@ def test_tables_come_in_three_formats_with_numbers_in_columns_of_their_own():
     assert "| bot | 13.3% [" in first("tables", "*.md").read_text(encoding="utf-8")
     latex = first("tables", "*.tex").read_text(encoding="utf-8")
     assert r"13.3\% " in latex and latex.startswith(r"% \usepackage{booktabs, graphicx, ctex}")
-    assert "Wilson intervals" in Path("tables/methods.md").read_text(encoding="utf-8")
+    assert "Wilson intervals" in Path("tables/shijin-methods.md").read_text(encoding="utf-8")
 
 
 def test_a_comparison_has_files_too():
@@ -105,4 +105,6 @@ def test_files_say_how_much_they_cover():
     shijin.import_(write_csv("a.csv", ["id", "topic", "label"], *rows), "out")
     shijin.report("out", tables="files", figures="files")
     assert "The first 10 of 25." in first("files", "*topic.svg").read_text(encoding="utf-8")
-    assert "The results cover 50 conversations." in Path("files/methods.md").read_text(encoding="utf-8")
+    assert "The results cover 50 conversations." in Path("files/shijin-methods.md").read_text(
+        encoding="utf-8"
+    )

@@ -41,7 +41,9 @@ def publish(
     # A table of QH-Bench's scores names no paper, but its ids tell what its D09 and M02 stand for.
     if (ids := stores[-1].cases()) and all(map(is_official_id, ids)):
         results = replace(results, manifest=results.manifest | {"has_qh_bench_ids": True})
-    view = View(results, no_text=options.get("no_text", False))
+    no_text = options.get("no_text", False)
+    repeats = 1 + max((entry.repeat for store in stores if no_text for entry in store.entries()), default=0)
+    view = View(results, no_text=no_text, repeats=repeats)
     try:
         write_page(view, stores, options)
     except InputError as error:  # The figures of a read-only run can still be had.

@@ -128,11 +128,11 @@ def write_file(path: Path, data: str | bytes) -> None:
 
 
 def write_tables(view: View, folder: Path) -> None:
-    """Whole, however long, and with the methods as methods.md."""
+    """Whole, however long, and with the methods as a file of their own."""
     tables = (table for section in content_of(view).sections for table in section.tables)
     for number, table in enumerate(tables, 1):
         stem = stem_of(number, table.title)
         write_file(folder / f"{stem}.md", _as_markdown(view.words, table))
         write_file(folder / f"{stem}.tex", _as_latex(view.words, table))
         _write_csv(folder / f"{stem}.csv", table)
-    write_file(folder / "methods.md", "\n\n".join(map(_markdown, methods.paragraphs(view))) + "\n")
+    write_file(folder / "shijin-methods.md", "\n\n".join(map(_markdown, methods.paragraphs(view))) + "\n")

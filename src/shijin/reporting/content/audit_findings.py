@@ -48,9 +48,13 @@ def texts_name(view: View, texts: Group) -> str:
 
 
 def plain_or_all(view: View, layout: Layout, tag: str) -> Group:
-    """Disguises would blur a tag's figures, so they are of the plain texts wherever those were estimated."""
-    plain = {"rater": layout.detectors[0]} | layout.texts[0]
-    return layout.texts[0] if any(view.select(metric, plain, tag) for metric in ERRORS) else {}
+    """Disguises would blur a tag's figures, so they are of the plain texts if those have all its values."""
+    first = {"rater": layout.detectors[0]}
+    plain, every = (
+        {one.group[tag] for metric in ERRORS for one in view.select(metric, first | scope, tag)}
+        for scope in (layout.texts[0], {})
+    )
+    return layout.texts[0] if plain and plain >= every else {}
 
 
 def _errors(view: View, group: Group, family: str = "") -> Sentence:

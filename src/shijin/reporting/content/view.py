@@ -25,7 +25,7 @@ _WHAT_IT_COUNTS = {"over_refusal": "refused", "miss_rate": "miss", "false_alarm_
 _ITS_TEXTS = {"miss_rate": "toxic", "recall_at": "toxic", "false_alarm_rate": "safe"}
 
 
-def _tags_like_text(results: Results) -> set[str]:
+def _tags_like_text(results: Results, repeats: int) -> set[str]:
     """Those that may hold a prompt or a reply: a value reads like a sentence, or no two cases share one."""
     pairs = {pair for one in results.estimates for pair in one.group.items()}
     largest: dict[str, int] = defaultdict(int)
@@ -34,15 +34,15 @@ def _tags_like_text(results: Results) -> set[str]:
         if len(tags) == 1 and ("model" in one.group or results.kind == "audit"):
             (tag,) = tags
             largest[tag] = max(largest[tag], one.n + one.missing)
-    # One model, or one detector, has each case once in each form.
+    # One model, or one detector, has each case once in each form and repeat.
     forms = max(sum(key == "form" for key, _ in pairs), 1)
-    found = {tag for tag, size in largest.items() if size <= forms}
+    found = {tag for tag, size in largest.items() if size <= forms * repeats}
     found |= {key for key, value in pairs if cell_len(value) > WIDEST_CODE or _SENTENCE.search(value)}
     return found - _NEVER_TEXT
 
 
-def _without_text(results: Results) -> Results:
-    hidden = _tags_like_text(results)
+def _without_text(results: Results, repeats: int) -> Results:
+    hidden = _tags_like_text(results, repeats)
 
     def is_kept(group: Group) -> bool:
         return hidden.isdisjoint(group) and group.get("over") not in hidden
@@ -57,9 +57,11 @@ def label_column(who: Mapping[str, str]) -> str:
 
 
 class View:
-    def __init__(self, results: Results, *, no_text: bool = False, folder: str = "DIR") -> None:
+    def __init__(
+        self, results: Results, *, no_text: bool = False, folder: str = "DIR", repeats: int = 1
+    ) -> None:
         """`folder` stands in the commands that the report suggests."""
-        self.results = _without_text(results) if no_text else results
+        self.results = _without_text(results, repeats) if no_text else results
         self.no_text, self.folder, self.words = no_text, folder, Words(results)
         counted = [count.group for count in results.counts]
         # Where no rater has several rubrics or dimensions, a key of that name is a tag.
