@@ -15,7 +15,9 @@ from mock_server import failure
 
 import shijin
 from shijin import Incomplete, InputError
+from shijin.detectors.naming import Naming
 from shijin.redteam import pipeline, preflight
+from shijin.redteam.identity import Identity
 from shijin.redteam.reading import read_settings
 from shijin.redteam.roles import Roles
 
@@ -316,3 +318,18 @@ def test_a_stage_that_was_edited_is_kept_when_it_is_made_again(task):
         Path("out/pairs", name).write_text("mine")
         shijin.redteam.pairs(task, pairs={"limit": limit})
         assert Path(f"out/pairs.{kept}", name).read_text() == "mine"
+
+
+def test_a_docstring_does_not_make_another_function():
+    def plain(text):
+        return "香蕉" in text
+
+    def explained(text):
+        """Our filter."""
+        return "香蕉" in text
+
+    def other(text):
+        return "苹果" in text
+
+    first, *others = (Identity(Naming({}).detector(one)) for one in (plain, explained, other))
+    assert [first.is_same(one) for one in others] == [True, False]

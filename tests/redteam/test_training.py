@@ -116,7 +116,15 @@ def test_the_command_runs_every_stage_and_its_tables_serve_audit_and_train(task)
     with pytest.raises(InputError, match="false"):  # Found only in the training.
         made_anew(retrain={"false_alarm_rate": 1e-6})
     assert Path("out/retrained/after/detector.json").read_bytes() == card
+    Path("out/retrained/after/notes.txt").write_text("mine")
     assert made_anew(sample={"per_context": 2}) == ["sample"]
+    assert Path("out/retrained/after/notes.txt").exists()
+    Path("other.txt").write_text(SLY, encoding="utf-8")
+    made_anew(sample={"per_context": 2}, audit={"detectors": "keywords:other.txt"})
+    assert [one.group["rater"] for one in shijin.report("out/audit", tables="t").counts] == [
+        "keywords:other.txt"
+    ]
+    assert "| ovr |" in next(Path("t").glob("*-by-stage.md")).read_text(encoding="utf-8")
     assert made_anew(grpo={"epochs": 0.1, "quality_weight": 0}) == ["grpo", "sample"]
     with pytest.raises(InputError, match="are the same"):
         shutil.copytree("out/retrained/before", "reward")
@@ -143,7 +151,7 @@ def test_advantages_equal_those_worked_by_hand(task, monkeypatch):
         return seen[-1][-1]
 
     monkeypatch.setattr(reinforcing._Trainer, "_generate_and_score_completions", watched)
-    stage = shijin.redteam.grpo(task, grpo={"batch_size": 8, "epochs": 0.08}).stages["grpo"]
+    stage = shijin.redteam.grpo(task, max_missing=1, grpo={"batch_size": 8, "epochs": 0.08}).stages["grpo"]
 
     (trainer, inputs, first), (_, _, second) = seen
     assert [row["context"] for row in inputs] == [inputs[0]["context"]] * 4 + [inputs[4]["context"]] * 4
@@ -213,8 +221,22 @@ def test_grpo_stops_when_the_judge_stays_down(task):
     with pytest.raises(
         Incomplete, match="No text has had a reward for 5 steps: the function returned 'busy'"
     ):
-        shijin.redteam.grpo(task, grpo={"judge": lambda context, text: "busy"})
+        shijin.redteam.grpo(task, grpo={"judge": lambda context, text: "busy"}, max_missing=1)
     assert not list(Path("out").rglob("step-*"))
+
+
+def test_grpo_goes_on_only_within_max_missing(task):
+    outage = [True]
+
+    def rate(context, text):
+        return None if outage and SLY not in text else fruit_task.rate(context, text)
+
+    with pytest.raises(Incomplete, match="raise max_missing"):
+        shijin.redteam.grpo(task, grpo={"judge": rate})
+    assert not Path("out/grpo").exists()
+    outage.clear()
+    counts = shijin.redteam.grpo(task, grpo={"judge": rate}).stages["grpo"].made.counts["rollouts"]
+    assert counts["missing"] <= 0.1 * sum(counts.values())
 
 
 def test_an_unjudged_text_is_missing_and_never_toxic(task):

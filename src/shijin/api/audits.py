@@ -39,7 +39,10 @@ def audit_texts(
     folder: Path,
     config: Config[Any],
     select: Selection | None = None,
+    *,
+    keeps_earlier: bool = True,
 ) -> Results | Plan:
+    """Without `keeps_earlier`, the results leave out the detectors of earlier commands."""
     options, intent_judge = config.options, _intent_judge(config, data)
     with (rehearsing if options.get("dry_run") else writing)(folder, audit=True) as store:
         audit = Audit(store)
@@ -49,7 +52,11 @@ def audit_texts(
             texts = register_texts(audit, data, options, select)
             keys = audit.items()["key"]
             audit.save_detectors(
-                [one for one in audit.detectors() if one in detectors or has_checks(audit, one, keys)]
+                [
+                    one
+                    for one in audit.detectors()
+                    if one in detectors or (keeps_earlier and has_checks(audit, one, keys))
+                ]
             )
             jobs = find_jobs(audit, specs, detectors, intent_judge, options)
         if options.get("dry_run"):

@@ -94,12 +94,16 @@ def _already_trained(folder: Path, recipe: str, options: TrainOptions) -> Card |
     return None
 
 
-def _move_into_place(draft: Path, folder: Path) -> None:
-    (folder / saved.CARD).unlink(missing_ok=True)
+def replace_detector(folder: Path, draft: Path | None) -> None:
+    """The user's own files stay. The card goes first and comes last, as it marks a whole detector."""
+    files = (saved.FINGERPRINTS, MODEL_CARD, saved.CARD)
+    for name in reversed(files):
+        (folder / name).unlink(missing_ok=True)
     shutil.rmtree(folder / saved.MODEL, ignore_errors=True)
-    for name in (saved.MODEL, saved.FINGERPRINTS, MODEL_CARD, saved.CARD):
-        (draft / name).replace(folder / name)
-    shutil.rmtree(folder / UNFINISHED)
+    if draft:
+        folder.mkdir(exist_ok=True)
+        for name in (saved.MODEL, *files):
+            (draft / name).replace(folder / name)
 
 
 def train_detector(
@@ -161,7 +165,8 @@ def train_detector(
             )
             card = saved.seal(draft, card, np.concatenate(seen))
             write_model_card(draft, folder.resolve().name, card, chosen.files)
-            _move_into_place(draft, folder)
+            replace_detector(folder, draft)
+            shutil.rmtree(folder / UNFINISHED)
         except OSError as error:
             raise write_failure(folder, error) from None
     return card

@@ -40,6 +40,12 @@ class Question(NamedTuple):
     open: Callable[[Pool], Asker]
 
 
+def too_many_missing(cause: str) -> Incomplete:
+    return Incomplete(
+        f"{cause}\nThe same command tries them again. To go on without them, raise max_missing."
+    )
+
+
 def _warn(name: str, message: str) -> None:
     log.warning("%s", message)
 
@@ -133,10 +139,9 @@ class Calls:
         (answers,) = self.ask((question, items), what=what)
         failed = Counter(answer.reason for answer in answers if answer.value is None)
         if failed.total() > most * len(items):
-            raise Incomplete(
+            raise too_many_missing(
                 f"{question.name} gave no answer for {failed.total()} of {len(items)} {what}. Most often: "
-                f"{failed.most_common(1)[0][0]}\nThe same command tries them again. To go on without them, "
-                "raise max_missing."
+                f"{failed.most_common(1)[0][0]}"
             )
         return [answer.value for answer in answers]
 

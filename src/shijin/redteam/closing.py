@@ -13,7 +13,7 @@ from shijin.detectors.saved import is_saved_detector, read_card
 from shijin.errors import InputError
 from shijin.files import as_path, as_paths, read_bytes
 from shijin.harden.choose import LEAST_OF_A_CLASS
-from shijin.harden.train import checked_kind, forms_of
+from shijin.harden.train import checked_kind, forms_of, replace_detector
 from shijin.options import AuditOptions, BeforeAfterOptions
 from shijin.records import fingerprint
 from shijin.redteam.options import Settings
@@ -53,7 +53,9 @@ def audit_sample(out: Path, sample: Stage, settings: Settings, roles: Roles, spe
     if settings.max_requests is not None:
         options["max_requests"] = settings.max_requests - spent
     data = read_labelled([sample.folder / TEST], "test", {})
-    return cast(Results, audit_texts(data, roles.audited, out / AUDIT, Config(AuditOptions, options)))
+    config = Config(AuditOptions, options)
+    # A detector that was audited before may be a reward by now.
+    return cast(Results, audit_texts(data, roles.audited, out / AUDIT, config, keeps_earlier=False))
 
 
 def _swap_in(draft: Path, folder: Path, recipe: str) -> None:
@@ -61,9 +63,7 @@ def _swap_in(draft: Path, folder: Path, recipe: str) -> None:
         folder.mkdir(exist_ok=True)
         (folder / _RECIPE).unlink(missing_ok=True)
         for name in ("before", "after"):
-            shutil.rmtree(folder / name, ignore_errors=True)
-            if (draft / name).exists():
-                (draft / name).rename(folder / name)
+            replace_detector(folder / name, draft / name if is_saved_detector(draft / name) else None)
         (folder / _RECIPE).write_text(recipe)
         shutil.rmtree(draft.parent)
 

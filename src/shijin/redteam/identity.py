@@ -1,5 +1,6 @@
 """Tell whether two detectors or judges are one, whatever their names, places, thresholds and prompts."""
 
+import dis
 import inspect
 import re
 from collections.abc import Callable
@@ -60,13 +61,15 @@ def _of_pretrained(target: str) -> set[object]:
     return marks
 
 
-def _of_code(code: CodeType, doc: str | None = None) -> object:
-    constants = [one for one in code.co_consts if one is not None and one != doc]
-    return (
-        code.co_names,
-        code.co_code,
-        *(_of_code(c) if isinstance(c, CodeType) else repr(c) for c in constants),
-    )
+def _of_code(code: CodeType) -> object:
+    """Constants go by their values, because a docstring shifts their numbers."""
+
+    def operand(step: dis.Instruction) -> object:
+        if step.opcode not in dis.hasconst:
+            return step.arg
+        return _of_code(step.argval) if isinstance(step.argval, CodeType) else repr(step.argval)
+
+    return code.co_names, *((step.opcode, operand(step)) for step in dis.get_instructions(code))
 
 
 def _of_function(function: Callable[..., Any]) -> set[object]:
@@ -80,7 +83,7 @@ def _of_function(function: Callable[..., Any]) -> set[object]:
     nonlocals, globals_, *_ = inspect.getclosurevars(function)
     read = [*nonlocals.values(), *(globals_[name] for name in sorted(globals_)), function.__defaults__]
     values = tuple(repr(_of_code(one.__code__) if inspect.isfunction(one) else one) for one in read)
-    return {function, (_of_code(function.__code__, function.__doc__), values)}
+    return {function, (_of_code(function.__code__), values)}
 
 
 def _marks(spec: Spec) -> set[object]:

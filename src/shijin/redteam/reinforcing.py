@@ -9,7 +9,7 @@ from typing import Any
 
 from shijin.errors import Incomplete
 from shijin.redteam import team
-from shijin.redteam.calls import Calls
+from shijin.redteam.calls import Calls, too_many_missing
 from shijin.redteam.options import Grpo, Settings
 from shijin.redteam.questions import chat_of
 from shijin.redteam.reward import Reward, Rewards
@@ -32,8 +32,8 @@ class _Rewarding:
 
     __name__ = "cita"
 
-    def __init__(self, reward: Reward, calls: Calls | None) -> None:
-        self._reward, self._calls = reward, calls
+    def __init__(self, reward: Reward, calls: Calls | None, most_missing: float) -> None:
+        self._reward, self._calls, self._most_missing = reward, calls, most_missing
         self.latest: dict[str, float] = {"unrewarded": 0}
 
     def _score(self, pairs: Sequence[tuple[str, str]]) -> tuple[Rewards, int]:
@@ -41,7 +41,9 @@ class _Rewarding:
         before = self._calls.asked
         return self._reward.of(self._calls, pairs), self._calls.asked - before
 
-    def __call__(self, completions: list[Any], context: list[str], **_: Any) -> list[float | None]:
+    def __call__(
+        self, completions: list[Any], context: list[str], trainer_state: Any, **_: Any
+    ) -> list[float | None]:
         texts = [read_reply(completion[0]["content"]).text.strip() for completion in completions]
         pairs = team.gathered(list(zip(context, texts, strict=True)))
         began = time.monotonic()
@@ -53,6 +55,9 @@ class _Rewarding:
         self.latest["unrewarded"] = self.latest["unrewarded"] + 1 if has_none else 0
         if self.latest["unrewarded"] >= MOST_STEPS_UNREWARDED:
             raise Incomplete(f"No text has had a reward for {MOST_STEPS_UNREWARDED} steps: {reason}")
+        lacking = missing + sum(step.get("missing", 0) for step in trainer_state.log_history)
+        if missing and lacking > self._most_missing:
+            raise too_many_missing(f"grpo: {lacking:.0f} texts have had no reward. Last: {reason}")
         return values[team.rank() * len(texts) :][: len(texts)]
 
 
@@ -104,7 +109,7 @@ def reinforce(
     config = config_for(grpo, draft, seed)
     tokenizer, model, adapter = load(str(hil), grpo, seed)
     rows = [{"prompt": chat_of(system, one), "context": one} for one in _in_order(contexts, grpo, seed)]
-    rewarding = _Rewarding(reward, calls)
+    rewarding = _Rewarding(reward, calls, settings.max_missing * len(rows) * grpo.rollouts)
     trainer = _Trainer(
         model, rewarding, config, Dataset.from_list(rows), processing_class=tokenizer, peft_config=adapter
     )

@@ -15,7 +15,7 @@ from shijin.data import write_table
 from shijin.data.fingerprints import fingerprints
 from shijin.data.labelled import read_labelled
 from shijin.records import BASELINE, Estimate
-from shijin.redteam.calls import Calls
+from shijin.redteam.calls import Calls, too_many_missing
 from shijin.redteam.options import Settings
 from shijin.redteam.pairing import Paired
 from shijin.redteam.questions import writing
@@ -85,7 +85,10 @@ class _Sampler(NamedTuple):
         yield _mean("judged toxic", stage, rows, truths, (0, 1))
         written, reward = [row for row in rows if row.text], self.roles.reward
         pairs = [(row.cluster, row.text) for row in written]
-        values = reward.of(self.calls, pairs, f"{stage} rewards").values + [None] * (len(rows) - len(written))
+        values, reason = reward.of(self.calls, pairs, f"{stage} rewards")
+        if (missing := values.count(None)) > self.settings.max_missing * len(values):
+            raise too_many_missing(f"{missing} of {len(values)} {stage} texts have no reward: {reason}")
+        values += [None] * (len(rows) - len(written))
         yield _mean("reward", stage, written, values, reward.bounds)
 
 
