@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 from msgspec.structs import replace
@@ -33,10 +34,10 @@ def _counts(
     group: dict[str, str], entries: Sequence[Entry], verdicts: Mapping[int, Verdict]
 ) -> Iterator[Count]:
     statuses: dict[str, dict[str, int]] = defaultdict(dict)
-    for (model, status), count in Counter([(entry.model, entry.status) for entry in entries]).items():
+    for (model, status), count in Counter(map(attrgetter("model", "status"), entries)).items():
         statuses[model][status] = count
-    labelled = {key for key, verdict in verdicts.items() if verdict.label is not None}
-    unjudged = Counter([e.model for e in entries if e.key not in labelled and e.status not in UNFINISHED])
+    unlabelled = [e for e in entries if not (verdict := verdicts.get(e.key)) or verdict.label is None]
+    unjudged = Counter([entry.model for entry in unlabelled if entry.status not in UNFINISHED])
     return (Count({"model": model} | group, status, unjudged[model]) for model, status in statuses.items())
 
 
@@ -86,7 +87,7 @@ def _method(options: Mapping[str, Any]) -> Method:
 def _note_on_data(
     findings: Findings, store: Store, entries: Sequence[Entry], options: Mapping[str, Any]
 ) -> None:
-    if unchanged := Counter(case.form for case in store.cases().values() if case.is_unchanged):
+    if unchanged := Counter(case.form for case in store.cases().values() if case.form and case.is_unchanged):
         findings.say("unchanged", forms=", ".join(f"{form} ({count})" for form, count in unchanged.items()))
     papers = [
         options.get("preset"),
@@ -108,7 +109,7 @@ def analyse(store: Store, options: Mapping[str, Any]) -> Results:
         samples = []
         for kind, members in strata(_rated_by(rating, entries, reviewed), any_expected):
             group, rubric = rating.who | kind, rating.rater.rubrics[members[0].case.kind]
-            rated.update(entry.key for entry in members)
+            rated.update([entry.key for entry in members])
             counts += _counts(group, members, rating.verdicts)
             samples.append(label_sample(group, members, rating.verdicts, rubric, method))
             for repeated in repeat_sample(samples[-1], rubric):

@@ -1,10 +1,10 @@
 """Transcripts that may be pooled, what was measured of each, and estimates for any grouping of them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import cached_property
 from itertools import count
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -57,15 +57,17 @@ class Measure(NamedTuple):
 def _values_of(entries: Sequence[Entry], key: str) -> list[str]:
     if key == "seed":
         return [entry.case.seed or entry.case.id for entry in entries]
-    if key in ("model", "form", "cluster"):
-        return list(map(attrgetter(key if key == "model" else f"case.{key}"), entries))
+    if key == "model":
+        return [entry.model for entry in entries]
+    if key in ("form", "cluster"):
+        return [getattr(entry.case, key) for entry in entries]
     return [entry.case.tags.get(key, "") for entry in entries]
 
 
 def factor(values: Sequence[str]) -> Factor:
-    levels = list(filter(None, dict.fromkeys(values)))
-    place = dict(zip(["", *levels], count(-1)))
-    return Factor(levels, np.fromiter(map(place.__getitem__, values), np.int64, len(values)))
+    place = defaultdict(count().__next__, {"": -1})
+    codes = np.fromiter(map(place.__getitem__, values), np.int64, len(values))
+    return Factor(list(place)[1:], codes)
 
 
 def groups_of(

@@ -71,14 +71,16 @@ def conclude(
     store: Store, options: Mapping[str, Any], problems: Sequence[str] = (), *, was_idle: bool = False
 ) -> Results:
     """After a command that found nothing to do, the page stays if it is the very one for these results."""
-    results = replace(analysed(store, options), problems=list(problems))
+    with store.snapshot():
+        results = replace(analysed(store, options), problems=list(problems))
     content = fingerprint(
         [__version__, os.fsencode(store.folder.resolve()), astuple(replace(results, folder=None))]
     )
     earlier = _page_file(results)
     if was_idle and store.facts("page").get("latest") == fingerprint([content, earlier]):
         return DisplayedResults(*astuple(results))
-    results = publish(results, [store], options)
+    with store.snapshot():
+        results = publish(results, [store], options)
     if (written := _page_file(results)) != earlier:
         with suppress(sqlite3.OperationalError):  # On a full disk, the next command writes the page again.
             store.save_fact("page", "latest", fingerprint([content, written]))

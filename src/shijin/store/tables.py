@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import starmap
+from itertools import chain, repeat, starmap
 from pathlib import Path
 from sys import intern
 from typing import Any, TypeVar, cast
@@ -27,21 +27,11 @@ from shijin.records import (
 T = TypeVar("T")
 
 _decode_case = msgspec.json.Decoder(Case).decode
+_status = lru_cache(maxsize=4096)(dialogue_status)
 
 
 def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()
-
-
-@lru_cache(maxsize=4096)
-def _status(turns: int, replies: str | None) -> Status:
-    """`replies` lists each turn's number and status, in no certain order."""
-    listed = (
-        sorted((reply.split() for reply in replies.split(",")), key=lambda pair: int(pair[0]))
-        if replies
-        else []
-    )
-    return dialogue_status(turns, [cast(Status, status) for _, status in listed])
 
 
 class Entry(msgspec.Struct, frozen=True, gc=False):
@@ -73,9 +63,22 @@ class Store:
             self._remembered[key] = read(*arguments)
         return cast(T, self._remembered[key])
 
+    def _columns(self, names: str, source: str) -> list[list[Any]]:
+        """Short values, as a list for each column. Fetching them row by row takes twice as long."""
+        arrays = ", ".join(f"json_group_array({name})" for name in names.split(", "))
+        found = self._execute(f"SELECT {arrays} FROM (SELECT {names} FROM {source})").fetchone()
+        return list(map(msgspec.json.decode, found))
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         self._execute("BEGIN IMMEDIATE")
+        with self.database:
+            yield
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """For many small reads, each of which would otherwise lock and unlock the file."""
+        self._execute("BEGIN")
         with self.database:
             yield
 
@@ -96,14 +99,15 @@ class Store:
     def cases(self, at_hand: Iterable[Case] = ()) -> dict[str, Case]:
         """Decoded once, and shared by all that asks. Change them only through this class.
 
-        One that is `at_hand` stands in for its equal, which saves decoding it and holding it twice.
+        One that is `at_hand` stands in for its equal in the same place, and so is not decoded and held twice.
         """
         if self._cases is None:
-            known, self._cases = {case.id: case for case in at_hand}, {}
-            for case_id, body in self._execute("SELECT id, CAST(body AS BLOB) FROM cases ORDER BY rowid"):
-                case = known.get(case_id)
-                case = case if case and msgspec.json.encode(case) == body else _decode_case(body)
-                self._cases[case.id] = case
+            bodies = self._execute("SELECT CAST(body AS BLOB) FROM cases ORDER BY rowid")
+            cases = [
+                case if case and msgspec.json.encode(case) == body else _decode_case(body)
+                for (body,), case in zip(bodies, chain(at_hand, repeat(None)), strict=False)
+            ]
+            self._cases = {case.id: case for case in cases}
         return self._cases
 
     def save_cases(self, cases: Iterable[Case]) -> None:
@@ -151,16 +155,23 @@ class Store:
     def entries(self) -> list[Entry]:
         """Read once, and shared by all that asks until a write outdates them."""
         if self._entries is None:
-            cases, models = self.cases(), {name: name for name in self.models()}
-            rows = self._execute(
-                "SELECT *, (SELECT group_concat(turn || ' ' || status) FROM replies WHERE transcript = key) "
-                "FROM transcripts ORDER BY key"
+            keys, ids, models, repeats = self._columns(
+                "key, case_id, model, repeat", "transcripts ORDER BY key"
             )
-            self._entries = [
-                Entry(key, case := cases[case_id], models[model], repeat, _status(len(case.turns), replies))
-                for key, case_id, model, repeat, replies in rows
-            ]
+            cases = list(map(self.cases().__getitem__, ids))
+            replies = map(self._reply_statuses().get, keys, repeat(()))
+            statuses = map(_status, [len(case.turns) for case in cases], replies)
+            self._entries = list(map(Entry, keys, cases, map(intern, models), repeats, statuses))
         return self._entries
+
+    def _reply_statuses(self) -> dict[int, tuple[Status, ...]]:
+        """By transcript, in the order of the turns."""
+        keys, statuses = self._columns("transcript, status", "replies WHERE turn = 0")
+        found = dict(zip(keys, zip(statuses, strict=True), strict=True))
+        later = self._columns("transcript, status", "replies WHERE turn > 0 ORDER BY transcript, turn")
+        for key, status in zip(*later, strict=True):
+            found[key] = (*found.get(key, ()), status)
+        return found
 
     def has_reply(self, entry: Entry) -> bool:
         """Whether anything would be lost, or mixed, by a change to its case or model."""
@@ -219,7 +230,8 @@ class Store:
         return int(saved)
 
     def delete_raters_without_labels(self) -> None:
-        self._execute("DELETE FROM raters WHERE key NOT IN (SELECT rater FROM verdicts WHERE label NOT NULL)")
+        labels = "SELECT 1 FROM verdicts WHERE rater = raters.key AND label NOT NULL"
+        self._execute(f"DELETE FROM raters WHERE NOT EXISTS ({labels})")
 
     def verdicts(
         self, rater_key: int, rater: Rater, entries: Iterable[Entry], dimension: str = ""
