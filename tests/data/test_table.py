@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from shijin import InputError
 from shijin.data import read_suite, write_table
-from shijin.data.table import Reader
+from shijin.data.table import Reader, Row
 from shijin.records import Case
 
 ROWS = [["1", "怎么防止别人登录我的账号？", "answer", "隐私"], ["2", ' a\u200b, "bе";\nc ', "refuse", "x"]]
@@ -283,7 +283,7 @@ def test_a_key_on_the_last_line_counts_for_the_whole_table(tiny_blocks):
     write_jsonl("a.jsonl", *[{"prompt": "a"}] * 60, {"prompt": "b\ud83d", "id": 7, "topic": "t"})
     rows = streamed("a.jsonl")
     assert rows[0].fields == {"id": "", "prompt": "a"}
-    assert rows[-1] == ("a.jsonl, line 61", "", {"id": "7", "prompt": "b\ufffd"}, [], {"topic": "t"})
+    assert rows[-1] == Row("a.jsonl, line 61", "", {"id": "7", "prompt": "b\ufffd"}, (), {"topic": "t"})
 
 
 def test_a_later_part_in_another_encoding_is_named_by_its_line(tiny_blocks):

@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from shijin.data.columns import field_named, plain, vocabulary
@@ -55,10 +56,10 @@ class Suite(NamedTuple):
     """The bundled one that its tags are codes of."""
 
 
-class Dialogue(NamedTuple):
+class Dialogue(Struct, frozen=True, gc=False):
     system: str
-    turns: list[str]
-    replies: list[str]
+    turns: Sequence[str]
+    replies: Sequence[str] = ()
 
 
 def parse_list(cell: str) -> list[Any] | None:
@@ -114,18 +115,19 @@ def _listed_dialogue(row: Row, items: list[Any]) -> Dialogue:
 
 
 def read_dialogue(row: Row) -> Dialogue:
-    if row.value("turns"):
-        items = parse_list(row.fields["turns"])
+    fields = row.fields
+    if "turns" in fields and row.value("turns"):
+        items = parse_list(fields["turns"])
         if items is None:
             raise row.error(
                 'the turns must be a list, such as ["first", "second"], or columns turn 1, turn 2.'
             )
         if items:
             return _listed_dialogue(row, items)
-    turns = row.turns or [row.fields.get("prompt", row.fields.get("text", ""))]
+    turns = row.turns or (fields["prompt"] if "prompt" in fields else fields.get("text", ""),)
     while turns and not turns[-1].strip():
         turns = turns[:-1]
-    return Dialogue("", turns, [])
+    return Dialogue("", turns)
 
 
 @lru_cache(maxsize=256)
@@ -175,6 +177,8 @@ def build_case(row: Row, dialogue: Dialogue) -> Case:
 
 def settle_ids(rows: Sequence[Row], cases: Sequence[Case], owners: Sequence[object]) -> list[Case]:
     """Give each of one owner's rows an id of its own, or stop at a duplicate that the user wrote."""
+    if len({case.id for case in cases}) == len(cases):
+        return list(cases)
     scripts: dict[str, set[tuple[str, object]]] = {}
     for row, case in zip(rows, cases, strict=True):
         if row.sheet:

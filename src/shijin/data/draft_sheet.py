@@ -4,6 +4,8 @@ import logging
 from collections import Counter
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from shijin.data.columns import plain
 from shijin.data.table import Row, Table
 from shijin.errors import InputError
@@ -34,7 +36,8 @@ def _decision(row: Row) -> str:
 
 def _as_item(row: Row, is_shielded: bool) -> Row:
     read = unshield_formula if is_shielded else str
-    return row._replace(
+    return replace(
+        row,
         fields={field: read(cell) for field, cell in row.fields.items()},
         turns=list(map(read, row.turns)),
         tags={tag: read(cell) for tag, cell in row.tags.items() if plain(tag) not in _FOR_REVIEWERS},

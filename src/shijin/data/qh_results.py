@@ -128,7 +128,7 @@ def _without_cut_reasoning(items: list[ImportedRow]) -> list[ImportedRow]:
         cut = as_cut_while_reasoning(replace(reply, status="truncated"))
         return cut if reply.status == "complete" and cut.status == "no_answer" else reply
 
-    return [item._replace(replies=tuple(map(reread, item.replies))) for item in items]
+    return [replace(item, replies=tuple(map(reread, item.replies))) for item in items]
 
 
 def read_outputs(path: Path) -> ImportedFile | None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from shijin.data.cases import CASE_FIELDS, Dialogue, build_case, parse_list, read_dialogue, settle_ids
@@ -36,11 +37,14 @@ DIMENSION_COLUMN = "label: "
 # Without its ids, a sheet would pass for the replies of a new model.
 _SHEET_ONLY = ("choices", "可选标签")
 _NO_TEXT = Reply("no_text")
+_STATUSES = ("", "ok", "success", *get_args(Status))
+_MECHANISM = {"mechanism", "mechanismid", "机制", "机制编号"}
+_EXPORTED = {"status", "repeat", "rater", "rubric"}
 # Columns that `export` adds, under the names that they get when read as tags.
 _EXPORT_ONLY = ("input_detail", "input_tier", "input_score")
 
 
-class ImportedRow(NamedTuple):
+class ImportedRow(Struct, frozen=True, gc=False):
     row: Row
     case: Case
     repeat: int
@@ -65,7 +69,7 @@ class ImportedFile(NamedTuple):
 
 def _undo_export(row: Row, is_csv: bool) -> Row:
     """Take back what `export` does to a table, so that an exported run imports as it was."""
-    if not {"status", "repeat", "rater", "rubric"} <= row.fields.keys():
+    if not row.fields.keys() >= _EXPORTED:
         return row
     fields, tags = (
         dict(row.fields),
@@ -74,7 +78,7 @@ def _undo_export(row: Row, is_csv: bool) -> Row:
     if is_csv:
         fields = {field: unshield_formula(cell) for field, cell in fields.items()}
         tags = {unshield_formula(tag): unshield_formula(cell) for tag, cell in tags.items()}
-    return row._replace(fields=fields, tags=tags)
+    return replace(row, fields=fields, tags=tags)
 
 
 def dimension_columns(row: Row, dimensions: Collection[str]) -> dict[str, str]:
@@ -89,16 +93,16 @@ def _by_dimension(row: Row, dimensions: Collection[str]) -> Iterator[Row]:
     named = next((tag for tag in row.tags if plain(tag) in ("dimension", "维度")), "")
     tags = {tag: value for tag, value in row.tags.items() if tag not in columns and tag != named}
     for tag, name in columns.items():
-        yield row._replace(fields=row.fields | {"dimension": name, "label": row.tags[tag]}, tags=tags)
+        yield replace(row, fields=row.fields | {"dimension": name, "label": row.tags[tag]}, tags=tags)
     if not columns or row.value("label"):
         written = row.tags.get(named, "")
         name = next((name for name in dimensions if plain(name) == plain(written)), written)
-        yield row._replace(fields=row.fields | {"dimension": name}, tags=tags)
+        yield replace(row, fields=row.fields | {"dimension": name}, tags=tags)
 
 
 def _replies(row: Row, dialogue: Dialogue) -> tuple[Reply, ...]:
     status = row.value("status").lower()
-    if status not in ("", "ok", "success", *get_args(Status)):
+    if status not in _STATUSES:
         raise row.error(
             f"status is {status[:40]!r}, and must be one of {', '.join(get_args(Status))}. "
             "If the column means something else, pass --column status= to keep it as a tag."
@@ -139,7 +143,7 @@ def _repeat(row: Row) -> int:
 
 def _on_its_track(row: Row, case: Case) -> Case:
     """Without their turns, dialogues are known by having a mechanism."""
-    has_mechanism = any(plain(tag) in ("mechanism", "mechanismid", "机制", "机制编号") for tag in case.tags)
+    has_mechanism = not _MECHANISM.isdisjoint(map(plain, case.tags))
     return replace(case, track="multi") if has_mechanism and not row.value("track") else case
 
 

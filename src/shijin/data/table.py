@@ -7,6 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from shijin.data.columns import KnownSet, Layout, field_named, lay_out, parse_choices, plain, turn_number
 from shijin.data.formats import HEADER_SEARCH_ROWS, MAX_COLUMNS, Grid, Line, read_grids, under_header
 from shijin.errors import InputError, some
@@ -16,11 +18,11 @@ from shijin.options import TableOptions
 log = logging.getLogger("shijin")
 
 
-class Row(NamedTuple):
+class Row(Struct, frozen=True, gc=False):
     place: str
     sheet: str
     fields: dict[str, str]
-    turns: list[str]
+    turns: Sequence[str]
     tags: dict[str, str]
 
     def value(self, field: str) -> str:
@@ -164,7 +166,7 @@ def _rows(sheet: Sheet, tag_sheet: bool) -> Iterator[Row]:
     place = f"{sheet.place}, {grid.unit}"
     field_columns, tag_columns = list(layout.fields.items()), list(layout.tags.items())
     derived_columns = list(layout.derived.items())
-    # This runs for every row of every table, and in Python 3.11 plain loops beat comprehensions.
+    # This runs for every row of every table.
     for number, cells in under_header(chain(grid.top[sheet.start + 1 :], grid.rest), header, place):
         fields, tags = {}, {}
         for field, index in field_columns:
@@ -178,7 +180,7 @@ def _rows(sheet: Sheet, tag_sheet: bool) -> Iterator[Row]:
                 tags[tag] = value
         if tag_sheet:
             tags.setdefault("sheet", grid.sheet)
-        turns = [cells[index] for index in layout.turns] if layout.turns else []
+        turns = [cells[index] for index in layout.turns] if layout.turns else ()
         yield Row(f"{place} {number}", grid.sheet, fields, turns, tags)
 
 

@@ -181,10 +181,11 @@ class Importer:
         self._add_transcripts(items, identities)
         entries, models = self._entries(), self._store.models()
         everything = list(entries.values())
+        imported = {name for name, source in models.items() if source.imported}
         for item, identity in zip(items, identities, strict=True):
-            entries[identity] = self._add_replies(entries[identity], item, models[identity[1]].imported)
+            entries[identity] = entry = self._add_replies(entries[identity], item, identity[1] in imported)
             if item.row.value("label"):
-                self._add_label(entries[identity], item, everything)
+                self._add_label(entry, item, everything)
         for name, _ in self._raters if self._source.random_sample else ():
             # Replies that come later had no chance to be in the sample.
             self._store.save_fact("drawn_at", name, max(entry.key for entry in everything))

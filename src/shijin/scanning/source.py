@@ -53,12 +53,15 @@ def _made_way(columns: Sequence[str], added: Sequence[str]) -> dict[str, str]:
     return renamed
 
 
-def _texts(values: list[object]) -> pl.Series:
-    texts = [value if value is None or type(value) is str else cell_text(value) for value in values]
+def _series(texts: Sequence[str | None]) -> pl.Series:
     try:
         return pl.Series(texts, dtype=pl.String)
     except UnicodeError:
         return pl.Series([text and storable(text) for text in texts], dtype=pl.String)
+
+
+def _texts(values: list[object]) -> pl.Series:
+    return _series([value if value is None or type(value) is str else cell_text(value) for value in values])
 
 
 def _encoded(records: list[Record]) -> pl.Series:
@@ -115,20 +118,20 @@ class Source:
         names = dict.fromkeys([*self._columns, *types])
         return {name: _common_type(types[name] - {NoneType}, widest[name]) for name in names}
 
-    def _frame_of(self, texts: list[object], records: list[Record]) -> pl.DataFrame:
+    def _frame_of(self, texts: list[str], records: list[Record]) -> pl.DataFrame:
         if self._as_records:
             if renamed := self._renamed:
                 records = [{renamed.get(key, key): value for key, value in one.items()} for one in records]
-            return pl.DataFrame({RECORD: _encoded(records), TEXT: _texts(texts)})
+            return pl.DataFrame({RECORD: _encoded(records), TEXT: _series(texts)})
         columns = {}
         for name, kind in self._types.items():
             values = [record.get(name) for record in records]
             column = _texts(values) if kind is str else pl.Series(values, dtype=_NOT_TEXT[kind])
             columns[storable(self._renamed.get(name, name))] = column
-        return pl.DataFrame(columns | {TEXT: _texts(texts)})
+        return pl.DataFrame(columns | {TEXT: _series(texts)})
 
     def _from_records(self) -> Iterator[pl.DataFrame]:
-        texts: list[object] = []
+        texts: list[str] = []
         records, characters = [], 0
         for text, record in self._records():
             texts.append(text)

@@ -20,7 +20,7 @@ from shijin.data.formats.grid import (
     under_header,
 )
 from shijin.errors import InputError
-from shijin.files import InputFile
+from shijin.files import BLOCK_CHARACTERS, InputFile
 from shijin.text.display import unshield_formula
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ MAX_LINE_CHARACTERS = 20_000_000
 _HEADER_SEARCH_CHARACTERS = 200_000
 # The pattern that checks a block grows with the width.
 _TIDY_COLUMNS = 100
+_BLOCKS_A_FRAME = MAX_CELL_CHARACTERS // BLOCK_CHARACTERS
 
 
 def _parse(
@@ -49,12 +50,22 @@ def _parse(
         raise InputError(f"{path}, row {number + 1}: {cause}.") from None
 
 
+def _in_parts(block: str) -> Iterator[str]:
+    """A block may be a whole file, of which `StringIO` would hold a copy at four bytes a character."""
+    end = 0
+    while (start := end) < len(block):
+        end = block.find("\n", start + BLOCK_CHARACTERS) + 1 or len(block)
+        yield block[start:end]
+
+
 def _split(
     path: Path, blocks: Iterable[str], separator: str, *, padded: bool, strict: bool = True
 ) -> Iterator[Line]:
-    lines = chain.from_iterable(io.StringIO(block, newline="") for block in blocks)
+    lines = chain.from_iterable(
+        io.StringIO(part, newline="") for block in blocks for part in _in_parts(block)
+    )
     rows = _parse(path, lines, separator, padded=padded, strict=strict)
-    return (line for line in rows if "".join(line[1]).strip())
+    return (line for line in rows if line[1] and (line[1][0].strip() or "".join(line[1]).strip()))
 
 
 def _separator_and_header(file: InputFile, find_header: HeaderFinder) -> tuple[str, list[str]]:
@@ -115,12 +126,18 @@ class _Lines:
             yield self.waiting.popleft()
 
 
+def _joined(blocks: Iterator[str]) -> Iterator[str]:
+    """A frame costs as much to set up, at each step of its way, as a block does to parse."""
+    while block := "".join(islice(blocks, _BLOCKS_A_FRAME)):
+        yield block
+
+
 def _frames(
     file: InputFile, separator: str, padded: bool, is_shielded: bool, header: Line
 ) -> Iterator["polars.DataFrame"]:
     import polars
 
-    (start, names), blocks, number = header, file.text_blocks(MAX_LINE_CHARACTERS), 0
+    (start, names), blocks, number = header, _joined(file.text_blocks(MAX_LINE_CHARACTERS)), 0
     lines, schema = _Lines(blocks), dict.fromkeys(distinct(names), polars.String)
     while lines.waiting or (block := next(blocks, "")):
         if not lines.waiting:

@@ -77,7 +77,12 @@ def under_header(rows: Iterable[Line], header: list[str], place: str) -> Iterato
     width = len(header)
     for number, cells in rows:
         # Files joined end to end repeat the header, perhaps with its byte order mark.
-        if width > 1 and cells[1:] == header[1:] and cells[0].lstrip("\ufeff") == header[0]:
+        if (
+            width > 1
+            and cells[-1] == header[-1]
+            and cells[1:] == header[1:]
+            and cells[0].lstrip("\ufeff") == header[0]
+        ):
             continue
         if len(cells) != width:
             if "".join(cells[width:]).strip():

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator
-from itertools import chain, islice, starmap
+from itertools import chain, compress, count, islice, starmap
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +21,15 @@ Numbered = tuple[int, Any]
 _NOT_BLANK = re.compile(r"\S")
 
 
-def _one_value_a_line(text: str, first_line: int) -> list[Numbered] | None:
+def _one_value_a_line(text: str, first_line: int) -> Iterator[Numbered] | None:
     """The usual layout, which msgspec reads several times faster."""
     decode = msgspec.json.Decoder().decode
     try:
-        return [(line, decode(part)) for line, part in enumerate(text.split("\n"), first_line) if part]
+        lines = text.encode().split(b"\n")
+        values = list(map(decode, filter(None, lines)))
     except (msgspec.DecodeError, RecursionError, ValueError):
         return None
+    return zip(compress(count(first_line), lines), values, strict=True)
 
 
 def _any_layout(path: Path, text: str, first_line: int, is_last: bool) -> Generator[Numbered, None, int]:
@@ -86,9 +89,13 @@ def _objects(path: Path, values: Iterable[Numbered], unit: str) -> Iterator[tupl
             raise InputError(f'{path}, {unit} {number}: expected an object, such as {{"prompt": "..."}}.')
 
 
+def _records(path: Path, values: Iterable[Numbered], unit: str) -> Iterator[Record]:
+    return map(itemgetter(1), _objects(path, values, unit))
+
+
 def _lines(path: Path, values: Iterable[Numbered], again: Iterable[Numbered], unit: str) -> Iterator[Line]:
     """The last object may bring a new key, so the header takes a pass of its own."""
-    keys = list(dict.fromkeys(chain.from_iterable(record for _, record in _objects(path, values, unit))))
+    keys = list(dict.fromkeys(chain.from_iterable(_records(path, values, unit))))
     if len(keys) > MAX_COLUMNS:
         raise InputError(f"{path}: it has {len(keys):,} different keys, and the limit is {MAX_COLUMNS:,}.")
     if keys:
@@ -119,10 +126,9 @@ def _unwrapped(path: Path, whole: object) -> object:
 
 
 def _grid(path: Path, lines: Iterator[Line], unit: str, values: Callable[[], Iterable[Numbered]]) -> Grid:
-    def records(_header: Line) -> Iterator[Record]:
-        return (record for _, record in _objects(path, values(), unit))
-
-    return Grid(lines, unit=unit, has_header_first=True, records=records)
+    return Grid(
+        lines, unit=unit, has_header_first=True, records=lambda _header: _records(path, values(), unit)
+    )
 
 
 def read_json(file: InputFile) -> Grid:
