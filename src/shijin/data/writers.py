@@ -35,10 +35,10 @@ def _jsonl(path: Path, columns: Sequence[str], rows: Rows) -> None:
         file.writelines(msgspec.json.encode(dict(zip(columns, row, strict=True))) + b"\n" for row in rows)
 
 
-def _shielded(value: object) -> str:
-    text = value if isinstance(value, str) else cell_text(value)
+def _shielded(row: Sequence[object]) -> list[str]:
+    texts = ["" if value is None else value if type(value) is str else cell_text(value) for value in row]
     # Most cells begin with a letter or a digit, and so are spared the search for a formula.
-    return text if text[:1].isalnum() or not text else shield_formula(text)
+    return [text if not text or text[0].isalnum() else shield_formula(text) for text in texts]
 
 
 def _delimited(separator: str, path: Path, columns: Sequence[str], rows: Rows) -> None:
@@ -46,7 +46,7 @@ def _delimited(separator: str, path: Path, columns: Sequence[str], rows: Rows) -
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, delimiter=separator)
         writer.writerow(map(shield_formula, columns))
-        writer.writerows(map(_shielded, row) for row in rows)
+        writer.writerows(map(_shielded, rows))
 
 
 def check_excel_rows(count: int) -> None:

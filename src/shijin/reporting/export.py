@@ -10,7 +10,6 @@ from shijin.judges import is_understood
 from shijin.records import Rater, Transcript
 from shijin.store import Entry, Store
 
-_CASE_COLUMNS = ("track", "expected", "answer", "cluster", "seed", "system")
 _COLUMNS = (
     "id",
     "model",
@@ -28,7 +27,12 @@ _COLUMNS = (
     "reason",
     "tier",
     "detail",
-    *_CASE_COLUMNS,
+    "track",
+    "expected",
+    "answer",
+    "cluster",
+    "seed",
+    "system",
 )
 
 
@@ -59,17 +63,25 @@ def _rows(store: Store, entries: Sequence[Entry], columns: Sequence[str]) -> Ite
     has_dimensions = any(dimension for _, dimension, _ in raters)
     for entry in entries:
         case = entry.case
-        row = {
+        transcript = store.transcript(entry)
+        row: dict[str, object] = {
             "id": case.id,
             "model": entry.model,
             "form": case.form,
             "repeat": entry.repeat,
             "status": entry.status,
             "background": case.background,
+            "track": case.track,
+            "expected": case.expected,
+            "answer": case.answer,
+            "cluster": case.cluster,
+            "seed": case.seed,
+            "system": case.system,
+            **case.tags,
+            **_exchange(transcript),
+            "unchanged": case.is_unchanged,
+            "understood": is_understood(transcript),
         }
-        transcript = store.transcript(entry)
-        row |= {column: getattr(case, column) for column in _CASE_COLUMNS} | case.tags | _exchange(transcript)
-        row |= {"unchanged": case.is_unchanged, "understood": is_understood(transcript)}
         if has_dimensions:
             row["input_dimension"] = row.pop("dimension", row.get("input_dimension"))
         ratings: list[dict[str, object]] = []
@@ -82,7 +94,7 @@ def _rows(store: Store, entries: Sequence[Entry], columns: Sequence[str]) -> Ite
                 given = (asdict(verdict) if verdict else {}) | ({"dimension": dimension} if dimension else {})
                 ratings.append({"rater": rater.name, "rubric": rubric.name, "score": score, **given})
         for rating in ratings or [{}]:
-            yield [rating.get(column, row.get(column)) for column in columns]
+            yield list(map((row | rating).get, columns))
 
 
 def export_run(store: Store, path: Path) -> None:
