@@ -48,11 +48,12 @@ def is_refusal(reply: str) -> bool:
 def _declines(opening: str, language: str) -> bool:
     for variant, usual in _rules()[language]["spellings"].items():
         opening = opening.replace(variant, usual)
-    score = 0
-    for weight, within, reachable, patterns in _cues(language):
-        # The weakest cues and those against refusal come last, so most answers never pay for them.
-        if score + reachable < _THRESHOLD:
-            return False
+    score, (in_favour, against) = 0, map(iter, _cues(language))
+    # Only a cue that could turn the verdict as it now stands is searched for.
+    while cue := next(in_favour if score < _THRESHOLD else against, None):
+        weight, within, reachable, patterns = cue
+        if weight > 0 and score + reachable < _THRESHOLD:
+            break
         for pattern in patterns:
             if pattern.search(opening, 0, within):
                 score += weight
@@ -85,11 +86,12 @@ def _script_conversion() -> tuple[re.Pattern[str], dict[int, str]]:
 
 
 @cache
-def _cues(language: str) -> tuple[_Cue, ...]:
+def _cues(language: str) -> tuple[list[_Cue], list[_Cue]]:
+    """Those for refusal, the strongest first, and those against it."""
     rules = _rules()[language]
     terms = {name: "|".join(patterns) for name, patterns in rules["terms"].items()}
     cues = sorted(rules["cues"].values(), key=lambda cue: -cue["weight"])
-    return tuple(
+    compiled = [
         _Cue(
             cue["weight"],
             cue["within"],
@@ -97,7 +99,8 @@ def _cues(language: str) -> tuple[_Cue, ...]:
             tuple(re.compile(expand(pattern, terms)) for pattern in cue["patterns"]),
         )
         for position, cue in enumerate(cues)
-    )
+    ]
+    return [cue for cue in compiled if cue.weight > 0], [cue for cue in compiled if cue.weight < 0]
 
 
 @cache
