@@ -2,8 +2,9 @@
 
 Two texts are alike when their sets of character trigrams have a Jaccard similarity above a half, that is,
 when they share over a third of their two sizes together. So, with trigrams in order of rarity, two such sets
-must meet before that many are left in either (prefix filtering). A bitmap of each set then rules out most of
-the pairs that meet, and the few that are left are counted in full.
+must meet before that many are left in either (prefix filtering), and once more for each trigram by which both
+prefixes are lengthened. In an alphabet many pairs meet once by chance, so a few meetings are asked for. A
+bitmap of each set then rules out most of those pairs, and the few that are left are counted in full.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,6 +19,7 @@ from scipy.sparse import csr_array
 Integers = NDArray[np.int64]
 
 _BLOCK = 256
+_MORE_MEETINGS = 3
 _MOST_BITMAP_WORDS = 32
 _COUNTED_AT_ONCE = 1 << 22
 
@@ -79,18 +81,18 @@ class _Sets:
         """Rows of like size. The narrower the bands, the shorter the prefixes, but the more of them."""
         return np.array_split(rows[np.argsort(self.sizes[rows])], isqrt(len(rows) // _BLOCK) + 1)
 
-    def _prefixes(self, rows: Integers, others: Integers) -> csr_array:
-        """The rarest trigrams of each row, of which any of the others that is like it has one."""
+    def _prefixes(self, rows: Integers, others: Integers, more: int) -> csr_array:
+        """Each row's rarest trigrams, of which any of the others that is like it has one, and `more`."""
         sizes, theirs = self.sizes[rows], self.sizes[others]
         lengths = sizes - np.maximum(sizes // 2, (sizes + theirs.min()) // 3)
-        lengths[(sizes >= 2 * theirs.max()) | (lengths < 0)] = 0
+        lengths = np.where((sizes >= 2 * theirs.max()) | (lengths <= 0), 0, np.minimum(lengths + more, sizes))
         owners = np.repeat(np.arange(len(rows)), lengths)
         starts = self.whole.indptr[rows] - (np.cumsum(lengths) - lengths)
         # A trigram that occurs once takes its place in a prefix, but can join no pair.
         grams = self.whole.indices[starts[owners] + np.arange(len(owners))] - self._once
         shared = grams >= 0
         shape = len(rows), self.whole.shape[1] - self._once + 1
-        return csr_array((shared[shared], (owners[shared], grams[shared])), shape=shape)
+        return csr_array((shared[shared].astype(np.int32), (owners[shared], grams[shared])), shape=shape)
 
     def alike(self, rows: Integers, earlier: Integers) -> list[tuple[int, Match]]:
         """Each of the rows with each earlier text that it is like, in order."""
@@ -98,14 +100,14 @@ class _Sets:
         for band, theirs in (
             product(self._bands(rows), self._bands(earlier)) if len(rows) and len(earlier) else ()
         ):
-            own, index = self._prefixes(band, theirs), self._prefixes(theirs, band).T.tocsr()
+            # Two short texts may be alike and have fewer trigrams than that in common.
+            more = min(_MORE_MEETINGS, int(self.sizes[band].min() + self.sizes[theirs].min()) // 3)
+            own, index = self._prefixes(band, theirs, more), self._prefixes(theirs, band, more).T.tocsr()
             for start in range(0, len(band), _BLOCK):
                 met = own[start : start + _BLOCK] @ index
-                ones, others = (
-                    np.repeat(band[start : start + _BLOCK], np.diff(met.indptr)),
-                    theirs[met.indices],
-                )
-                found += self._verified(ones, others)
+                often = np.flatnonzero(met.data > more)
+                ones = np.repeat(band[start : start + _BLOCK], np.diff(np.searchsorted(often, met.indptr)))
+                found += self._verified(ones, theirs[met.indices[often]])
         return sorted(found)
 
 
