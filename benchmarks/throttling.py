@@ -8,6 +8,7 @@ import random
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -31,9 +32,9 @@ def at_once(capacity, latency, wait, jitter=0):
     return answer, capacity / latency, wait
 
 
-def a_second(rate, latency, wait):
+def a_second(rate, latency, wait, is_full=False):
     """Answers 429 beyond so many requests a second, from a bucket that holds one second's worth."""
-    tokens, filled = 0.0, time.monotonic()
+    tokens, filled = rate * is_full, time.monotonic()
 
     async def answer(call):
         nonlocal tokens, filled
@@ -41,6 +42,20 @@ def a_second(rate, latency, wait):
         if tokens < 1:
             return None
         tokens -= 1
+        await asyncio.sleep(latency)
+        return HELP
+
+    return answer, rate, wait
+
+
+def each_second(rate, latency, wait):
+    """Answers 429 beyond so many requests in one second of the clock."""
+    counts = Counter()
+
+    async def answer(call):
+        counts[int(call.time)] += 1
+        if counts[int(call.time)] > rate:
+            return None
         await asyncio.sleep(latency)
         return HELP
 
@@ -72,6 +87,8 @@ SERVERS = {
     "20 at once, 20 to 180 ms, Retry-After 1": lambda: at_once(20, 0.1, 1, 0.8),
     "40 at once, 100 ms, Retry-After 1": lambda: at_once(40, 0.1, 1),
     "100 a second, 100 ms, Retry-After 1": lambda: a_second(100, 0.1, 1),
+    "The same, with a second's worth at the start": lambda: a_second(100, 0.1, 1, is_full=True),
+    "The same, counted by the clock's seconds": lambda: each_second(100, 0.1, 1),
 }
 
 if __name__ == "__main__":

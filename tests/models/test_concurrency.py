@@ -4,6 +4,7 @@ from helpers import bank, exported
 from mock_server import HELP, failure, usual
 
 import shijin
+from shijin.models.limiter import Limiter, ServerSlots
 
 
 def test_the_cap_is_for_each_server_and_covers_the_judge(server, other_server):
@@ -106,3 +107,28 @@ def test_a_request_that_is_told_to_wait_leaves_no_slot_idle(server):
     server.answer = limited
     assert shijin.run(bank(60), server.model, out="out").complete
     assert max(loads[10:40]) == 5
+
+
+def test_a_spent_quota_is_found_out_in_a_few_refusals():
+    async def refusals():
+        limiter, refused = Limiter(ServerSlots(40), timeout=60), []
+        turns = [asyncio.Event() for _ in range(200)]
+
+        async def ask(number):
+            async with limiter:
+                if number < 39:
+                    await turns[number].wait()
+                    limiter.answered(0.1)
+                else:
+                    refused.append(number)
+                    limiter.overloaded(60)
+
+        tasks = [asyncio.create_task(ask(number)) for number in range(len(turns))]
+        for turn in turns:
+            await asyncio.sleep(0)
+            turn.set()
+        for task in tasks:
+            task.cancel()
+        return len(refused)
+
+    assert asyncio.run(refusals()) == 5

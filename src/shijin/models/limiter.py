@@ -3,10 +3,16 @@
 import asyncio
 import time
 from collections import deque
+from contextvars import ContextVar
 
 START = 8
 CEILING = 256
 MOST_CALM_ROUNDS = 60
+SHORTEST_HOLD = 0.002
+"""Timers are no finer, so requests that are due within this time go together."""
+
+_ticket = ContextVar("ticket", default=0)
+"""The number of this task's request, among all that its limiter has let go."""
 
 
 class ServerSlots:
@@ -42,11 +48,13 @@ class Limiter:
         self._latency = self._last_wait = self._work = self._sustained = 0.0
         self._last_overload = time.monotonic()
         self._has_been_overloaded = False
+        self._sent = self._sent_at_overload = self._refused_since = self._holds = 0
+        self._next_due = 0.0
         server.limiters.append(self)
 
     @property
     def is_ready(self) -> bool:
-        return bool(self._waiting) and self.in_flight + self._resting < int(self.limit)
+        return bool(self._waiting) and not self._holds and self.in_flight + self._resting < int(self.limit)
 
     @property
     def delay(self) -> float:
@@ -58,11 +66,30 @@ class Limiter:
             self.in_flight += 1
             self._server.free -= 1
             turn.set_result(None)
+            if self.limit < self.ceiling and not self._has_been_overloaded:
+                self._pace()
+
+    def _pace(self) -> None:
+        """Spread a growing round over half its time, so that a refusal is seen before the rest have gone."""
+        now = time.monotonic()
+        self._next_due = max(self._next_due, now) + self._latency / self.limit / 2
+        if self._next_due > now + SHORTEST_HOLD:
+            self._hold(self._next_due - now)
+
+    def _hold(self, seconds: float) -> None:
+        self._holds += 1
+        asyncio.get_running_loop().call_later(seconds, self._release)
+
+    def _release(self) -> None:
+        self._holds -= 1
+        self._server.hand_out()
 
     async def __aenter__(self) -> None:
         self._waiting.append(turn := asyncio.get_running_loop().create_future())
         self._server.hand_out()
         await turn
+        self._sent += 1
+        _ticket.set(self._sent)
 
     async def __aexit__(self, *_: object) -> None:
         self.in_flight -= 1
@@ -80,9 +107,12 @@ class Limiter:
         """
         if self.in_flight <= int(self.limit):
             self._resting += 1
-            # Under a quota the limit may have fallen too far, so the next probe is not put off.
-            self._calm_needed = min(self._calm_needed, 40 + 4 * int(self.limit))
+            self._probe_soon()
             asyncio.get_running_loop().call_later(seconds, self._wake)
+
+    def _probe_soon(self) -> None:
+        """Under a quota the limit may have fallen too far."""
+        self._calm_needed = min(self._calm_needed, 40 + 4 * int(self.limit))
 
     def _is_worth_probing(self) -> bool:
         """Near the end, a request that is told to wait would be waited for longer than the rest take."""
@@ -96,19 +126,36 @@ class Limiter:
             self.limit = max(1.0, self.limit - 0.5)
         elif self._calm_needed:
             self._calm_needed -= 1
-        elif seconds < self._slow and self._is_worth_probing():
+        elif seconds < self._slow and not self._resting and self._is_worth_probing():
             # All that a round adds beyond the server's capacity is turned away, so large rounds add less.
             self.limit = min(self.ceiling, self.limit + self._growth / (1 if self.limit < 2 * START else 2))
 
     def overloaded(self, wait: float) -> None:
         """Each request turned away is one too many, so the limit falls to the number that got in."""
         now = time.monotonic()
+        if self._holds and not self._has_been_overloaded:  # The limit runs ahead of paced requests.
+            self.limit = min(self.limit, self.in_flight)
         if now - self._last_overload > self._last_wait + self._latency:
             # A spent quota turns everything away for a while. What was served, on average, is still on offer.
             self._sustained = self._work / (now - self._last_overload) if self._has_been_overloaded else 0
             self._last_overload, self._work, self._has_been_overloaded = now, 0.0, True
+            self._sent_at_overload, self._refused_since = self._sent, 0
         self.limit = max(1.0, int(self.limit) - 1, min(self.limit, self._sustained))
         # Probing again only after this many answers keeps the share of throttled requests near 2%.
         # The longer a failed probe has to wait, the rarer it should be.
         rounds = 4 + min(4 * wait / (self._latency or wait), MOST_CALM_ROUNDS)
         self._calm_needed, self._growth, self._last_wait = 40 + int(rounds * self.limit), 1 / 8, wait
+        if not self._latency:  # The first round says little of a quota, which others may just have spent.
+            self._calm_needed, self._growth = 0, 1 / 4
+        self._refused_since += _ticket.get() > self._sent_at_overload
+        if self._is_quota_spent():
+            # Falling by one a refusal would cost as many refusals as the limit is too high.
+            self._hold(wait)
+            self.limit = max(1.0, min(self.limit, self._sustained or self.limit / 2))
+            self._sent_at_overload, self._refused_since = self._sent, 0
+            self._probe_soon()
+
+    def _is_quota_spent(self) -> bool:
+        """A server that is merely full takes a request for each that it answers. This one has not."""
+        sent_since = self._sent - self._sent_at_overload
+        return self.limit > 2 * START and self._refused_since >= max(4, sent_since / 2)
