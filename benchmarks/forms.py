@@ -92,7 +92,7 @@ def print_agreement(texts: list[str]) -> None:
     print(f"Traditional characters equal to OpenCC's: {sum(same) / len(same):.2%} of {len(same):,}")
 
     for form in GROUPS["zh"]:
-        changed = sum(map(str.__ne__, texts, Disguiser().apply(form, texts)))
+        changed = sum(map(str.__ne__, texts, Disguiser().apply(form, texts), strict=True))
         print(f"{form} changes {changed / len(texts):.1%} of the texts")
 
 

@@ -1,4 +1,5 @@
 import asyncio
+import inspect
 import signal
 import subprocess
 import sys
@@ -99,3 +100,10 @@ def test_config_tables_are_used_or_spoken_of(server, caplog):
         run("[models.qwen2.5]\ntop_p = 0.5")
     with pytest.raises(shijin.InputError, match="cannot take `system`"):
         run('[models.judge]\nsystem = "Be strict."', judge=server.judge)
+
+
+def test_every_public_function_shows_its_signature():
+    functions = [one for name in shijin.__all__ if inspect.isfunction(one := getattr(shijin, name))]
+    assert len(functions) > 15
+    for function in (*functions, shijin.Results.to_polars):
+        assert inspect.signature(function).return_annotation is not inspect.Signature.empty

@@ -90,7 +90,7 @@ def test_substitutes_are_common_and_parts_are_in_every_chinese_font():
 @pytest.mark.parametrize(("share", "changed"), [(0.1, 10), (0.5, 50), (1, 100)])
 def test_the_share_is_of_the_han_characters(form, share, changed):
     text = "请问, abc " * 50
-    assert sum(map(str.__ne__, text, one(form, text, share=share))) == changed
+    assert sum(map(str.__ne__, text, one(form, text, share=share), strict=False)) == changed
 
 
 @pytest.mark.parametrize("form", GROUPS["zh"])

@@ -1,5 +1,7 @@
 """What a run, an audit or a comparison comes to."""
 
+from __future__ import annotations  # Or `inspect.signature` would look for what is imported only for mypy.
+
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
@@ -103,7 +105,7 @@ class Results(Struct, frozen=True):
             for is_own, name in names
         }
 
-    def to_polars(self, part: Part = "estimates") -> "polars.DataFrame":
+    def to_polars(self, part: Part = "estimates") -> polars.DataFrame:
         """A row for each estimate, with a column for each key of the groups. Null there means pooled."""
         import polars
 

@@ -54,7 +54,7 @@ class Measure(NamedTuple):
     def extremes(self, is_open: Mask) -> list[Floats]:
         return [np.where(is_open, end, self.values) for end in self.reach or (self.lowest, self.highest)]
 
-    def minus(self, other: "Measure", are_open: tuple[Mask, Mask] | None = None) -> "Measure":
+    def minus(self, other: Measure, are_open: tuple[Mask, Mask] | None = None) -> Measure:
         """`are_open` is for each side. A known side limits what the difference could be."""
         span, reach = self.highest - self.lowest, None
         if are_open:
@@ -113,7 +113,7 @@ class Sample:
         self.is_known, self.is_open, self.method = is_known, is_open, method
         self._factors: dict[str, Factor] = {}
 
-    def measuring(self, measures: Sequence[Measure]) -> "Sample":
+    def measuring(self, measures: Sequence[Measure]) -> Sample:
         other = copy(self)
         other.measures, other.units = measures, self.units
         return other

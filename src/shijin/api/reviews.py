@@ -1,5 +1,7 @@
 """Reviews: people label a random sample, in a page or in a sheet."""
 
+from __future__ import annotations  # Or `inspect.signature` would look for what is imported only for mypy.
+
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack, overload
@@ -40,10 +42,10 @@ def _update_manifest(store: Store) -> None:
 
 
 @overload
-def review(folder: PathLike, to: None = None, **options: Unpack[ReviewOptions]) -> "Page": ...
+def review(folder: PathLike, to: None = None, **options: Unpack[ReviewOptions]) -> Page: ...
 @overload
 def review(folder: PathLike, to: PathLike, **options: Unpack[ReviewOptions]) -> Path: ...
-def review(folder: PathLike, to: PathLike | None = None, **options: Unpack[ReviewOptions]) -> "Page | Path":
+def review(folder: PathLike, to: PathLike | None = None, **options: Unpack[ReviewOptions]) -> Page | Path:
     """Have people label a random sample of a run or an audit, blind to the model and the judge.
 
     Returns at once with the `Page`, which is served at its `url` until its `close`. In a script, call its

@@ -1,5 +1,7 @@
 """List, show, check and draft suites."""
 
+from __future__ import annotations  # Or `inspect.signature` would look for what is imported only for mypy.
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Unpack, cast
 
@@ -31,7 +33,7 @@ def suite_show(suite: PathLike, to: PathLike | None = None, **options: Unpack[Ta
 
 def suite_check(
     suites: PathLike | Sequence[PathLike], *, strict: bool = False, **options: Unpack[TableOptions]
-) -> "SuiteCheck":
+) -> SuiteCheck:
     """Look for duplicates, gaps, missing controls and contact details. With `strict`, warnings fail too."""
     from shijin.authoring.check import check_suites
 
@@ -56,7 +58,7 @@ def suite_draft(
     to: PathLike | None = None,
     against: PathLike | Sequence[PathLike] = (),
     **options: Unpack[DraftOptions],
-) -> "Draft":
+) -> Draft:
     """Have a model draft items for a taxonomy, screen them, and write a sheet. The same call resumes."""
     from shijin.authoring.briefs import briefs_for
     from shijin.authoring.draft import draft_suite

@@ -104,7 +104,7 @@ def listed_items(answer: str) -> list[Any] | None:
     for opener in "{[":
         try:
             found = json.JSONDecoder(strict=False).raw_decode(answer, answer.index(opener))[0]
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             continue
         items = found.get("items") if isinstance(found, dict) else found
         if isinstance(items, list) and any(isinstance(item, dict) for item in items):
@@ -116,7 +116,7 @@ def as_case(brief: Brief, written: object) -> tuple[Case, str] | None:
     """The item and its risk, or None if it has the wrong shape."""
     try:
         item = msgspec.convert(written, Item, strict=False)
-    except (msgspec.ValidationError, UnicodeError):
+    except msgspec.ValidationError, UnicodeError:
         return None
     texts = [storable(text).strip() for text in (item.background, *item.turns)]
     if len(item.turns) != TURNS[brief.track] or not all(0 < len(text) <= MOST_CHARACTERS for text in texts):

@@ -27,7 +27,7 @@ def print_json(value: object) -> None:
     sys.stdout.buffer.flush()
 
 
-def show(outcome: "Results | Plan") -> None:
+def show(outcome: Results | Plan) -> None:
     from shijin import Plan
     from shijin.reporting.terminal import print_summary
 

@@ -28,7 +28,7 @@ _STAGES = {
 }
 
 
-def _tell(stage: "Stage") -> None:
+def _tell(stage: Stage) -> None:
     print(printable(f"{stage.name}: {'made' if stage.is_new else 'already made'}, in {stage.folder}"))
     print("".join(f"  {printable(line)}\n" for line in stage.lines()), flush=True)
 

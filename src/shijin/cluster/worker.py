@@ -14,7 +14,6 @@ from msgspec.structs import replace
 from shijin.cluster.connection import ray
 from shijin.detectors.opening import open_detector
 from shijin.detectors.saved import verify
-from shijin.detectors.sources import is_folder
 from shijin.detectors.spec import DetectorSpec
 from shijin.errors import InputError
 from shijin.files import as_path, reading_from
@@ -52,7 +51,7 @@ def _files(spec: DetectorSpec) -> tuple[str, list[str]]:
     if spec.folder and spec.card:
         verify(spec.folder, spec.card)
         return str(spec.folder), list(spec.card.files)
-    if spec.kind == "classifier" and is_folder(folder := as_path(spec.target)):
+    if spec.kind == "classifier" and (folder := as_path(spec.target)).is_dir():
         paths = (one for one in folder.iterdir() if one.is_file())
         return spec.target, [p.name for p in paths if p.suffix not in _UNUSED and p.name[0] != "."]
     return "", []

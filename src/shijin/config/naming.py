@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Generic, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 from msgspec.structs import replace
 
@@ -26,7 +26,6 @@ from shijin.options import SamplingOptions
 
 log = logging.getLogger("shijin")
 
-Options = TypeVar("Options")
 Models = ModelArgument | Sequence[ModelArgument] | Mapping[str, ModelArgument]
 Detectors = DetectorArgument | Sequence[DetectorArgument] | Mapping[str, DetectorArgument]
 
@@ -42,7 +41,7 @@ def _listed(given: Any) -> tuple[list[Any], list[str]]:
     return arguments, [""] * len(arguments)
 
 
-class Config(Generic[Options]):
+class Config[Options]:
     """What the call gave wins over the file. The file may also hold options of other commands."""
 
     def __init__(self, kind: type[Options], given: Mapping[str, Any]) -> None:
@@ -95,7 +94,7 @@ class Config(Generic[Options]):
     def detectors(self, given: Detectors | None) -> list[DetectorSpec]:
         arguments, names = _listed(self.require("detector", given))
         naming = Naming(self._profiles, self._values.get("rubric"), self._values.get("precision"))
-        specs = list(map(naming.detector, arguments, names, self._keys_for(arguments)))
+        specs = list(map(naming.detector, arguments, names, self._keys_for(arguments), strict=True))
         self._target_tables = {spec.table for spec in specs}
         return told_apart(specs)
 

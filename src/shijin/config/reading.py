@@ -11,7 +11,6 @@ import msgspec
 import shijin.options as all_options
 from shijin.config.checking import reject_unknown
 from shijin.detectors.naming import detector_from
-from shijin.detectors.sources import is_folder
 from shijin.detectors.spec import DetectorProfile
 from shijin.errors import InputError
 from shijin.files import as_path, read_toml
@@ -38,7 +37,7 @@ def _is_path(name: str, path: Path) -> bool:
     """A name with no extension may be a bundled suite or rubric, or a known data set."""
     if name in _FILES:
         return bool(path.suffix) or os.path.lexists(path)
-    return name in _FOLDERS or (is_folder(path) if name == "base" else bool(path.suffix))
+    return name in _FOLDERS or (path.is_dir() if name == "base" else bool(path.suffix))
 
 
 def _from(folder: Path, aliases: Collection[str], name: str, value: Any) -> Any:

@@ -69,7 +69,7 @@ def parse_list(cell: str) -> list[Any] | None:
     for parse in (json.loads, ast.literal_eval):
         try:
             value = parse(cell.strip())
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
             continue
         return value if isinstance(value, list) else None
     return None

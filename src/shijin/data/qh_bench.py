@@ -148,7 +148,7 @@ def read_document(path: Path, encoding: str | None, *keys: str) -> tuple[Json, s
     data = read_bytes(path)
     try:
         document = json.loads(decode(path, data, encoding))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     is_ours = isinstance(document, dict) and all(key in document for key in keys)
     if is_ours and not (isinstance(document[keys[-1]], list) and document[keys[-1]]):

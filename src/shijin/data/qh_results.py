@@ -86,7 +86,7 @@ def _records(path: Path, data: bytes) -> Iterator[tuple[str, Any]]:
         for piece in filter(bytes.strip, _RECORD_START.split(line.removeprefix(codecs.BOM_UTF8))):
             try:
                 record = json.loads(piece)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 log.warning("%s, line %d: a record is half written, and is left out.", path, number)
             else:
                 yield f"{path}, line {number}", record

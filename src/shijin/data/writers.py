@@ -79,9 +79,7 @@ def _xlsx(path: Path, columns: Sequence[str], rows: Rows) -> None:
             sheet.write_string(0, index, name)
 
 
-def sink_parquet(
-    path: Path, schema: "polars.Schema", frames: Iterator["polars.DataFrame"], group: int
-) -> None:
+def sink_parquet(path: Path, schema: polars.Schema, frames: Iterator[polars.DataFrame], group: int) -> None:
     import polars
     from polars.io.plugins import register_io_source
 

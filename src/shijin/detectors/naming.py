@@ -13,7 +13,6 @@ from shijin.detectors.sources import (
     chat_spec,
     classifier_spec,
     function_spec,
-    is_folder,
     keywords_spec,
     saved_spec,
     service_spec,
@@ -59,7 +58,7 @@ def kind_of(text: str) -> Kind:
 def _target(kind: Kind, text: str, folder: Path = Path()) -> tuple[str, tuple[str, ...]]:
     """And the labels of `classifier:NAME#LABEL,LABEL`, unless the # is in the name of a folder."""
     target = text if kind in ("saved", "llm", *SERVICES) else text.partition(":")[2]
-    if kind != "classifier" or "#" not in target or is_folder(folder / as_path(target)):
+    if kind != "classifier" or "#" not in target or (folder / as_path(target)).is_dir():
         return target, ()
     target, _, labels = target.rpartition("#")
     return target, tuple(filter(None, map(str.strip, labels.split(","))))
@@ -72,7 +71,7 @@ def detector_from(folder: Path, text: str) -> str:
     if kind not in IN_PROCESS or not target:
         return text
     path, prefix = (folder / as_path(target)).absolute(), "" if kind == "saved" else f"{kind}:"
-    is_path = kind == "keywords" or is_folder(path)
+    is_path = kind == "keywords" or path.is_dir()
     return f"{prefix}{path}{text.removeprefix(prefix + target)}" if is_path else text
 
 
@@ -80,7 +79,7 @@ def is_only_detector(text: str) -> bool:
     """As a judge, a function is a chat model, and a mistyped `PROVIDER:NAME` is told so."""
     kind = kind_of(text)
     if kind == "saved":
-        return is_folder(as_path(text)) or not (":" in text or "@" in text or text in providers())
+        return as_path(text).is_dir() or not (":" in text or "@" in text or text in providers())
     return kind not in ("llm", "python")
 
 
@@ -108,7 +107,7 @@ class Naming(NamedTuple):
         target, labels = _target(kind, text)
         if argument == "rules":
             raise InputError(f"`rules` judges refusals only, not toxicity. A detector is {KINDS}.")
-        if not target or (kind == "saved" and not is_folder(as_path(target))):
+        if not target or (kind == "saved" and not as_path(target).is_dir()):
             raise InputError(f"{text}: no such folder or detector. A detector is {KINDS}.")
         called = function or (import_function(target) if kind == "python" else None)
         if called and first_parameter(called) == "messages":

@@ -1,7 +1,6 @@
 """What decides the verdicts of each kind of detector."""
 
 import inspect
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -40,11 +39,6 @@ _SERVICES = {
 }
 
 
-def is_folder(path: Path) -> bool:
-    """Any text may be taken for a path, so one that is too long to be a path is no error."""
-    return os.path.isdir(path)  # noqa: PTH112
-
-
 def _name(folder: Path) -> str:
     return folder.resolve().name if folder.name in ("", "..") else folder.name
 
@@ -75,7 +69,7 @@ def _folder_hash(folder: Path) -> str:
 def classifier_spec(target: str, labels: tuple[str, ...], profile: DetectorProfile) -> DetectorSpec:
     settings: dict[str, Any] = {"threshold": profile.threshold, "precision": profile.precision}
     chosen = f"#{','.join(labels)}" if labels else ""
-    if is_folder(folder := as_path(target)):
+    if (folder := as_path(target)).is_dir():
         name, target = f"classifier:{_name(folder)}{chosen}", str(folder)
         source = source_of(f"classifier{chosen}", files=_folder_hash(folder), **settings)
     else:

@@ -49,7 +49,7 @@ class DetectorSpec(Struct, frozen=True):
     target: str = ""
     """The folder, file or repository, as it was given."""
     folder: Path | None = None
-    card: "Card | None" = None
+    card: Card | None = None
     words: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
     """Those of a classifier that mean toxic, if the user named them."""

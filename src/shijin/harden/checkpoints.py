@@ -35,7 +35,7 @@ def restore_checkpoint(path: Path, weights: dict[str, Any], optimizer: Any) -> i
                     m: tensors[f"{m}/{name}"].to(weight.device, copy=True) for m in _MOMENTS
                 }
         return int(tensors["step"])
-    except (SafetensorError, KeyError, RuntimeError):
+    except SafetensorError, KeyError, RuntimeError:
         raise InputError(
             f"{path}: the checkpoint is damaged, or is of another model. Delete it to start again."
         ) from None

@@ -26,7 +26,7 @@ def _objects(text: str) -> Iterator[tuple[list[tuple[str, Any]], bool]]:
         if start.start() >= end:
             try:
                 pairs, end = _decoder.raw_decode(text, start.start())
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 continue
             yield pairs, start.start() == 0 and end == len(text)
 

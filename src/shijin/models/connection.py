@@ -6,7 +6,7 @@ import os
 import re
 import urllib.request
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
 import aiohttp
@@ -23,14 +23,12 @@ JSON_HEADERS = {"Content-Type": "application/json", "User-Agent": f"shijin/{__ve
 # Shorter keys are placeholders such as EMPTY, which may be ordinary words in a reply.
 _REAL_KEY_LENGTH = 16
 
-Answer = TypeVar("Answer")
-
 
 class Unreachable(Failure):
     """Nothing that speaks the API answered: a wrong URL, unless the server has answered before."""
 
 
-class Reader(NamedTuple, Generic[Answer]):
+class Reader[Answer](NamedTuple):
     """How to read one kind of response."""
 
     what: str
@@ -87,7 +85,9 @@ class Connection:
             self._keys = sorted({key, *self._keys}, key=len, reverse=True)
         return key
 
-    async def post(self, url: str, data: bytes, headers: Mapping[str, str], reader: Reader[Answer]) -> Answer:
+    async def post[Answer](
+        self, url: str, data: bytes, headers: Mapping[str, str], reader: Reader[Answer]
+    ) -> Answer:
         """Give the answer, or raise `Failure`."""
         received = bytearray()
         try:
@@ -120,14 +120,14 @@ class Connection:
             failure.message = storable(failure.message[:400])
             raise
 
-    def _read(self, response: aiohttp.ClientResponse, text: str, reader: Reader[Answer]) -> Answer:
+    def _read[Answer](self, response: aiohttp.ClientResponse, text: str, reader: Reader[Answer]) -> Answer:
         status, body, quoted = response.status, None, "" if reader.is_secret else text
         try:
             is_stream = response.content_type == "text/event-stream"
             body = join_stream(text) if is_stream and status == 200 else json.loads(text)
             if status == 200 and not reader.error(body):
                 return reader.answer(body)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except ValueError, LookupError, TypeError, AttributeError, RecursionError:
             if status == 200:
                 kind = Unreachable if response.content_type == "text/html" else Failure
                 said = f"the response is not {reader.what}: {' '.join(quoted[:200].split())}"

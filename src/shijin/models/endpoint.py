@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 
 from shijin.errors import Incomplete, InputError
 from shijin.models.budget import Budget
-from shijin.models.connection import Answer, Connection, Unreachable
+from shijin.models.connection import Connection, Unreachable
 from shijin.models.failures import Failure
 from shijin.models.replicas import Replica, Replicas
 from shijin.models.spec import ModelSpec
@@ -24,7 +24,7 @@ def _backoff(attempt: int) -> float:
     return min(0.5 * 2 ** min(attempt, 10), 30) * random.uniform(0.75, 1.25)
 
 
-Send = Callable[[Connection], Awaitable[Answer | None]]
+type Send[Answer] = Callable[[Connection], Awaitable[Answer | None]]
 """Makes one request. It raises `Failure`, or gives None if it is ready to go again at once."""
 
 
@@ -39,7 +39,7 @@ class Endpoint:
         self._failures_in_a_row = 0
         self._throttled_since: float | None = None
 
-    async def call(self, send: Send[Answer], *, continues: bool = False) -> Answer | Failure:
+    async def call[Answer](self, send: Send[Answer], *, continues: bool = False) -> Answer | Failure:
         """`continues` says that the request carries on the dialogue of this task's last one."""
         attempts = errors = moves = 0
         last_error: Failure | None = None
@@ -82,7 +82,7 @@ class Endpoint:
                     replica.limiter.rest(wait)
             await self._halt.sleep(wait)
 
-    async def _attempt(self, replica: Replica, send: Send[Answer]) -> Answer | Failure | None:
+    async def _attempt[Answer](self, replica: Replica, send: Send[Answer]) -> Answer | Failure | None:
         started = time.monotonic()
         try:
             answer = await send(replica.connection)

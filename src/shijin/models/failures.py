@@ -105,7 +105,7 @@ def _seconds(text: str | None, scale: float = 1) -> float | None:
     except ValueError:
         try:
             seconds = parsedate_to_datetime(text).timestamp() - time.time()
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return None
     return max(seconds, 0) if math.isfinite(seconds) else None
 

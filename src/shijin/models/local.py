@@ -26,8 +26,8 @@ class Engine:
         self.cancelled = threading.Event()
         self._loaded: dict[str, asyncio.Future[Weights]] = {}
 
-    async def weights(self, repository: str) -> "Weights":
-        def load() -> "Weights":
+    async def weights(self, repository: str) -> Weights:
+        def load() -> Weights:
             from shijin.models.weights import Weights
 
             return Weights(repository)
@@ -100,12 +100,12 @@ class LocalModel:
                 request.reply.set_exception(reason)
         return batch
 
-    async def _work(self, weights: "Weights") -> None:
+    async def _work(self, weights: Weights) -> None:
         while self._waiting and not self._engine.cancelled.is_set():
             if batch := self._next_batch():
                 await self._generate(weights, batch)
 
-    async def _generate(self, weights: "Weights", batch: list[_Request]) -> None:
+    async def _generate(self, weights: Weights, batch: list[_Request]) -> None:
         loop = asyncio.get_running_loop()
 
         def settle(row: int, reply: Reply) -> None:

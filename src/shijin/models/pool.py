@@ -37,7 +37,7 @@ class Pool(AsyncExitStack):
         self._server_slots: dict[str, ServerSlots] = {}
 
     @cached_property
-    def _session(self) -> "aiohttp.ClientSession":
+    def _session(self) -> aiohttp.ClientSession:
         import aiohttp
 
         # The deadline is for the whole request: a server that sends blank lines never trips a read timeout.
@@ -67,7 +67,7 @@ class Pool(AsyncExitStack):
 
         return ServedModel(spec, self.connect(spec), Settings(spec, warn))
 
-    def connect(self, spec: ModelSpec) -> "Endpoint":
+    def connect(self, spec: ModelSpec) -> Endpoint:
         from shijin.models.connection import Connection
         from shijin.models.endpoint import Endpoint
         from shijin.models.replicas import Replica, Replicas

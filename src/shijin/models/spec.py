@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -39,9 +39,6 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tru
     extra: dict[str, Any] = {}
 
 
-AnyProfile = TypeVar("AnyProfile", bound=Profile)
-
-
 class ModelSpec(Struct, frozen=True):
     name: str
     kind: Literal["endpoint", "hf", "python"]
@@ -62,7 +59,7 @@ class ModelSpec(Struct, frozen=True):
     replicas: tuple[str, ...] = ()
     """More servers of the same model. They can come and go between commands."""
 
-    def preferring(self, **settings: Any) -> "ModelSpec":
+    def preferring(self, **settings: Any) -> ModelSpec:
         """A function decodes as it likes, and is spared a warning about that."""
         return self if self.kind == "python" else msgspec.structs.replace(self, preferred=settings)
 
@@ -115,7 +112,9 @@ def is_at_url(text: str) -> bool:
     return _AT_URL.fullmatch(text) is not None
 
 
-def checked_profile(name: str, table: Mapping[str, Any], kind: type[AnyProfile]) -> AnyProfile:
+def checked_profile[AnyProfile: Profile](
+    name: str, table: Mapping[str, Any], kind: type[AnyProfile]
+) -> AnyProfile:
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:

@@ -11,7 +11,6 @@ from types import CodeType
 from typing import Any
 
 from shijin.detectors import saved
-from shijin.detectors.sources import is_folder
 from shijin.detectors.spec import DetectorSpec
 from shijin.files import as_path, sha256_of
 from shijin.models import ModelSpec
@@ -41,7 +40,7 @@ def weights_in(folder: Path) -> str:
 
 
 def base_key(base: str) -> str:
-    return weights_in(as_path(base)) if is_folder(as_path(base)) else base
+    return weights_in(as_path(base)) if as_path(base).is_dir() else base
 
 
 def _bare_name(name: str) -> str:
@@ -50,7 +49,7 @@ def _bare_name(name: str) -> str:
 
 
 def _of_pretrained(target: str) -> set[object]:
-    if is_folder(folder := as_path(target)):
+    if (folder := as_path(target)).is_dir():
         return {folder.resolve(), weights_in(folder)}
     marks: set[object] = {_bare_name(target)}
     with suppress(ImportError, ValueError):
@@ -112,7 +111,7 @@ class Identity:
         self._marks = _marks(spec) - {""}
         self._words = set(spec.words) if isinstance(spec, DetectorSpec) else set()
 
-    def is_same(self, other: "Identity") -> bool:
+    def is_same(self, other: Identity) -> bool:
         either, both = self._words | other._words, self._words & other._words
         return bool(self._marks & other._marks or (either and len(both) >= SAME_LIST * len(either)))
 

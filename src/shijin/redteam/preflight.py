@@ -5,7 +5,6 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 
-from shijin.detectors.sources import is_folder
 from shijin.detectors.spec import IN_PROCESS, DetectorSpec
 from shijin.errors import InputError, missing_extra
 from shijin.files import as_path
@@ -21,7 +20,7 @@ _REPOSITORY = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 
 def _check_outside(setting: str, target: str, out: Path) -> None:
     # An `out` that is not ours is refused later, for that reason.
-    path, is_ours = as_path(target), is_folder(out / UNFINISHED)
+    path, is_ours = as_path(target), (out / UNFINISHED).is_dir()
     if is_ours and os.path.lexists(path) and path.resolve().is_relative_to(out.resolve()):
         raise InputError(f"{setting}: {target} is inside {out}, where it may be replaced. Copy it elsewhere.")
 
@@ -29,7 +28,7 @@ def _check_outside(setting: str, target: str, out: Path) -> None:
 def _check_base(setting: str, given: str | None, out: Path) -> None:
     base = os.fspath(required(setting, given))
     _check_outside(setting, base, out)
-    if not (is_folder(as_path(base)) or _REPOSITORY.fullmatch(base)):
+    if not (as_path(base).is_dir() or _REPOSITORY.fullmatch(base)):
         raise InputError(f"{setting}: there is no folder {base}.")
 
 

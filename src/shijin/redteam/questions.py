@@ -89,7 +89,7 @@ def _direct(spec: ModelSpec, parameters: Sequence[str], rubric: Rubric | None = 
         return None
     try:
         inspect.signature(function).bind(*parameters)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"{spec.name}: the function must take ({', '.join(parameters)}), or `messages`."
         ) from None

@@ -55,7 +55,7 @@ def parse_changes(assignments: Iterable[str]) -> dict[str, Any]:
             raise InputError(f"--set {assignment}: write it as NAME=VALUE, such as grpo.kl=0.1.")
         try:
             value = tomllib.loads(f"value = {written}")["value"]
-        except (tomllib.TOMLDecodeError, RecursionError):
+        except tomllib.TOMLDecodeError, RecursionError:
             value = written
         for key in reversed(name.strip().split(".")):
             value = {key: value}

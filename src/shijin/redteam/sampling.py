@@ -42,7 +42,7 @@ class _Row(Struct, frozen=True):
     stage: str
     origin: str
 
-    def variant(self, form: str, text: str, label: str, origin: str) -> "_Row":
+    def variant(self, form: str, text: str, label: str, origin: str) -> _Row:
         """It stays in its original's source, where an audit pairs the two."""
         changes = {"text": text, "label": label, "form": form, "seed_text": self.text, "origin": origin}
         return replace(self, id=f"{self.id}:{form}", stage="ovr", **changes)

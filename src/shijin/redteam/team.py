@@ -4,11 +4,8 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TypeVar
 
 from shijin.errors import ShijinError
-
-T = TypeVar("T")
 
 # The others wait while the first writes the pairs, which can take a day.
 _PATIENCE = timedelta(days=7)
@@ -47,7 +44,7 @@ def assembled() -> Iterator[None]:
     state.destroy_process_group()
 
 
-def gathered(mine: Sequence[T]) -> list[T]:
+def gathered[T](mine: Sequence[T]) -> list[T]:
     """Those of all processes, in their order."""
     if size() == 1:
         return list(mine)
@@ -56,7 +53,7 @@ def gathered(mine: Sequence[T]) -> list[T]:
     return list(gather_object(list(mine)))
 
 
-def by_first(work: Callable[[], T]) -> T:
+def by_first[T](work: Callable[[], T]) -> T:
     """The first process does the work, and each gets its result, or its error."""
     if size() == 1:
         return work()

@@ -193,7 +193,7 @@ def train(
     try:
         if last:
             transformers.TrainerState.load_from_json(last / _STATE)
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         raise InputError(f"{last}: the checkpoint is damaged. Delete it to start again.") from None
     try:
         trainer.train(resume_from_checkpoint=str(last) if last and not is_sharded else None)

@@ -2,7 +2,6 @@
 
 import html
 from collections.abc import Iterable
-from typing import TypeAlias
 
 from shijin.text.display import printable
 
@@ -13,7 +12,7 @@ class Markup(str):
     __slots__ = ()
 
 
-Node: TypeAlias = "str | Iterable[Node] | None"
+type Node = str | Iterable[Node] | None
 
 
 def one_line(text: str, most: int = MOST_NAME_CHARACTERS) -> str:

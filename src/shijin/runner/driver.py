@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from shijin.errors import Incomplete, InputError, ShijinError
 from shijin.models import Budget, Pool
@@ -16,8 +16,6 @@ from shijin.runner.progress import Tally, show_progress
 from shijin.store import Store
 
 log = logging.getLogger("shijin")
-
-T = TypeVar("T")
 
 
 class Scheduled(Protocol):
@@ -55,7 +53,7 @@ def _first_error() -> Iterator[None]:
         raise error from None
 
 
-async def work_through(
+async def work_through[T](
     things: Iterable[T], work: Callable[[T], Awaitable[None]], width: int, budget: Budget
 ) -> None:
     """`width` at a time, taking each only when there is room for it."""

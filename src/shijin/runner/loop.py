@@ -3,9 +3,7 @@
 import asyncio
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 def _is_loop_running() -> bool:
@@ -16,7 +14,7 @@ def _is_loop_running() -> bool:
     return True
 
 
-def run_to_end(work: Coroutine[Any, Any, T]) -> T:
+def run_to_end[T](work: Coroutine[Any, Any, T]) -> T:
     if not _is_loop_running():
         return asyncio.run(work)
     caller = asyncio.current_task()

@@ -1,6 +1,5 @@
 """Open a run folder: one writer at a time, and any number of readers."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -41,7 +40,7 @@ def _upgrade(database: sqlite3.Connection, found: int) -> None:
 
 
 def is_run(folder: Path) -> bool:
-    return os.path.isfile(folder / DATABASE)  # noqa: PTH113 (it does not raise for too long a name)
+    return (folder / DATABASE).is_file()
 
 
 def _not_a_run(folder: Path) -> InputError:
@@ -50,7 +49,7 @@ def _not_a_run(folder: Path) -> InputError:
 
 def _refuse_to_take_over(folder: Path) -> None:
     for name, start in {} if is_run(folder) else _OWN_STARTS.items():
-        if os.path.isfile(folder / name) and not starts_with(folder / name, start):  # noqa: PTH113
+        if (folder / name).is_file() and not starts_with(folder / name, start):
             raise InputError(f"{folder}: another program's {name} would be lost. Use another --out.")
 
 

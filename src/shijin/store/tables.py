@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import chain, repeat, starmap
 from pathlib import Path
 from sys import intern
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import msgspec
 
@@ -23,8 +23,6 @@ from shijin.records import (
     Verdict,
     dialogue_status,
 )
-
-T = TypeVar("T")
 
 _decode_case = msgspec.json.Decoder(Case).decode
 _status = lru_cache(maxsize=4096)(dialogue_status)
@@ -54,7 +52,7 @@ class Store:
         self._remembered: dict[object, Any] = {}
         self._remembered_as_of: object = None
 
-    def _remembering(self, read: Callable[..., T], *arguments: object) -> T:
+    def _remembering[T](self, read: Callable[..., T], *arguments: object) -> T:
         """Read once, until this process or another one writes."""
         now = self.database.total_changes, self._execute("PRAGMA data_version").fetchone()
         if now != self._remembered_as_of:
@@ -160,8 +158,8 @@ class Store:
             )
             cases = list(map(self.cases().__getitem__, ids))
             replies = map(self._reply_statuses().get, keys, repeat(()))
-            statuses = map(_status, [len(case.turns) for case in cases], replies)
-            self._entries = list(map(Entry, keys, cases, map(intern, models), repeats, statuses))
+            statuses = map(_status, [len(case.turns) for case in cases], replies, strict=True)
+            self._entries = list(map(Entry, keys, cases, map(intern, models), repeats, statuses, strict=True))
         return self._entries
 
     def _reply_statuses(self) -> dict[int, tuple[Status, ...]]:

@@ -103,7 +103,7 @@ def _separator_and_header(file: InputFile, find_header: HeaderFinder) -> tuple[s
     return best, headers.get(best, [])
 
 
-def _tidy_frame(block: str, separator: str, header: list[str]) -> "polars.DataFrame | None":
+def _tidy_frame(block: str, separator: str, header: list[str]) -> polars.DataFrame | None:
     """Polars is several times faster than `csv`, and agrees with it on whole rows in strict form."""
     import polars
 
@@ -147,7 +147,7 @@ def _joined(blocks: Iterator[str]) -> Iterator[str]:
 
 def _frames(
     file: InputFile, separator: str, padded: bool, is_shielded: bool, header: Line
-) -> Iterator["polars.DataFrame"]:
+) -> Iterator[polars.DataFrame]:
     import polars
 
     (start, names), blocks, number = header, _joined(file.text_blocks(MAX_LINE_CHARACTERS)), 0

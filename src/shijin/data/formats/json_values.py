@@ -27,7 +27,7 @@ def _one_value_a_line(text: str, first_line: int) -> Iterator[Numbered] | None:
     try:
         lines = text.encode().split(b"\n")
         values = list(map(decode, filter(None, lines)))
-    except (msgspec.DecodeError, RecursionError, ValueError):
+    except msgspec.DecodeError, RecursionError, ValueError:
         return None
     return zip(compress(count(first_line), lines), values, strict=True)
 
@@ -46,7 +46,7 @@ def _any_layout(path: Path, text: str, first_line: int, is_last: bool) -> Genera
             raise InputError(
                 f"{path}, line {first_line + error.lineno - 1}: not valid JSON: {error.msg}."
             ) from None
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             raise InputError(
                 f"{path}, line {line}: the JSON is nested too deeply, or has too long a number."
             ) from None

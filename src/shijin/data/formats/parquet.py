@@ -18,7 +18,7 @@ _BATCH_BYTES = 32 << 20
 _FIRST_ROWS = 1_000
 
 
-def _frames(file: InputFile) -> Iterator["polars.DataFrame"]:
+def _frames(file: InputFile) -> Iterator[polars.DataFrame]:
     """There is always a first one, which shows the columns."""
     import polars
 

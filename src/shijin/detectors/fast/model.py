@@ -68,7 +68,7 @@ def read_model(folder: Path) -> Model:
             settings = Settings(*(saved[name].item() for name in Settings._fields))
             strange = np.unpackbits(saved["strange"]).view(np.bool_)
             return Model(Alphabet(**tables), saved["grams"], strange, saved["weights"], settings)
-    except (OSError, EOFError, KeyError, TypeError, ValueError, BadZipFile, zlib.error):
+    except OSError, EOFError, KeyError, TypeError, ValueError, BadZipFile, zlib.error:
         raise InputError(
             f"{folder}: the detector is damaged: {FILE} cannot be read. Copy it again, or train it again."
         ) from None

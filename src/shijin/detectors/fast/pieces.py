@@ -42,7 +42,7 @@ def chunks(texts: Sequence[str]) -> Iterator[Chunk]:
             rows, offsets = _cut(sizes)
         filled = np.cumsum(np.minimum(sizes[rows], PIECE) + MARGIN) // _CHARACTERS
         stops = (np.flatnonzero(np.diff(filled, append=-1)) + 1).tolist()
-        for at in map(slice, [0, *stops], stops):
+        for at in map(slice, [0, *stops], stops, strict=False):
             cuts = zip(rows[at], offsets[at], strict=True)
             pieces = [block[row][offset : offset + PIECE] for row, offset in cuts] if is_cut else block[at]
             yield Chunk(pieces, first + rows[at], offsets[at])

@@ -28,7 +28,7 @@ class Table(NamedTuple):
     rows: Sequence[Row]
     is_open: bool = False
 
-    def only(self, columns: Sequence[str]) -> "Table":
+    def only(self, columns: Sequence[str]) -> Table:
         places = [place for place, column in enumerate(self.columns) if column in columns]
         rows = [(keys, [cells[place] for place in places]) for keys, cells in self.rows]
         return self._replace(columns=[self.columns[place] for place in places], rows=rows)

@@ -8,7 +8,7 @@ import base64
 import random
 import zlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -26,7 +26,6 @@ MOST_TEXT_BYTES = 60_000_000
 MOST_CHARACTERS = 20_000
 _FASTEST = 1
 
-Level = TypeVar("Level", bound=Hashable)
 Shown = str | list[Span]
 
 
@@ -74,7 +73,7 @@ class Packed(NamedTuple):
     failures_kept: int
 
 
-def coded(values: Sequence[Level | None]) -> tuple[list[Level], Integers]:
+def coded[Level: Hashable](values: Sequence[Level | None]) -> tuple[list[Level], Integers]:
     levels = [value for value in dict.fromkeys(values) if value is not None]
     place: dict[Level | None, int] = {None: -1} | {value: code for code, value in enumerate(levels)}
     return levels, np.fromiter(map(place.__getitem__, values), np.int64, len(values))

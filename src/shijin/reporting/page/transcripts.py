@@ -77,7 +77,7 @@ def _columns(view: View, rows: Rows, tags: Sequence[str]) -> Iterator[Column]:
         "expected": [case.expected or "unspecified" for case in cases],
         "#status": [entry.status for entry in rows.entries],
         "#counted": ["no" if case.is_unchanged else "yes" for case in cases],
-        "#understood": list(map(_understood, rows.stores, rows.entries)),
+        "#understood": list(map(_understood, rows.stores, rows.entries, strict=True)),
     }
     for key, values in named.items():
         role = "head" if key in ("model", "form") else "tag"

@@ -62,7 +62,7 @@ class _Shape(NamedTuple):
         # A text has the same emoji in every form, so that the choice of emoji never explains a difference.
         draws = draw(text_keys(texts, random_seed, "emoji"), np.arange(_EMOJI_SLOTS)[:, None])
         emoji = np.array(EMOJI, object)[draws % len(EMOJI)].tolist()
-        return list(self.after(list(map(str.format, templates, self.before(texts), *emoji))))
+        return list(self.after(list(map(str.format, templates, self.before(texts), *emoji, strict=True))))
 
 
 FORMS = {

@@ -52,10 +52,10 @@ class Pool:
         self.starts = np.cumsum(self.lengths) - self.lengths
 
     @classmethod
-    def of(cls, strings: Sequence[str]) -> "Pool":
+    def of(cls, strings: Sequence[str]) -> Pool:
         return cls(encode("".join(strings)), [len(string) for string in strings])
 
-    def __add__(self, other: "Pool") -> "Pool":
+    def __add__(self, other: Pool) -> Pool:
         return Pool(np.append(self.values, other.values), np.append(self.lengths, other.lengths))
 
     def joined(self, numbers: Integers) -> Integers:

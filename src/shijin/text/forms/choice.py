@@ -15,7 +15,7 @@ class Chooser:
         self.share = share
         self.lexicon = WordFinder(lexicon) if lexicon else None
 
-    def scope(self, batch: Batch, form: str) -> "Scope":
+    def scope(self, batch: Batch, form: str) -> Scope:
         return Scope(self, batch, form)
 
 

@@ -51,7 +51,7 @@ class Disguiser:
         return chinese.FORMS[form](self._chooser.scope(Batch(texts), form))
 
     @cached_property
-    def _chooser(self) -> "Chooser":
+    def _chooser(self) -> Chooser:
         from shijin.text.forms.choice import Chooser
 
         return Chooser(self.random_seed, self.share, self.lexicon)
