@@ -116,7 +116,7 @@ def fitted(texts, labels):
     from sklearn.pipeline import make_pipeline
 
     grams = TfidfVectorizer(analyzer="char", ngram_range=(1, 3), min_df=2, sublinear_tf=True)
-    return make_pipeline(grams, LogisticRegression(C=4, max_iter=1000)).fit(texts, labels)
+    return make_pipeline(grams, LogisticRegression(alpha=1 / 4, max_iter=1000)).fit(texts, labels)
 
 
 def _trained(table):

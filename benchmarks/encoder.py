@@ -13,6 +13,7 @@ from sklearn.metrics import f1_score
 from shijin.data.labelled import read_labelled
 from shijin.detectors.opening import NEURAL_BATCH
 from shijin.detectors.saved import MODEL, load_scorer, read_card
+from shijin.models.pretrained import best_device, has_bf16
 
 
 def in_calls(scorer, texts: list[str]) -> np.ndarray:
@@ -32,9 +33,8 @@ def main() -> None:
     torch.set_num_threads(1)
     frame = read_labelled(arguments.data, "test", {}).frame.sample(fraction=1, shuffle=True, seed=0)
     texts, card = frame["text"].to_list(), read_card(arguments.detector)
-    scorers = {
-        name: load_scorer(arguments.detector, card, {"precision": name}) for name in ("fp32", "bf16", "int8")
-    }
+    precisions = ["fp32", *["bf16"] * has_bf16(best_device()), "int8"]
+    scorers = {name: load_scorer(arguments.detector, card, {"precision": name}) for name in precisions}
     pipeline = transformers.pipeline(
         "text-classification", str(arguments.detector / MODEL), dtype=torch.float32
     )
