@@ -18,7 +18,7 @@ from shijin.store import Entry, Store
 
 _MOST_IN_A_DIALOGUE = 100_000
 # Short ones would all fit, but each takes time to fetch and pack.
-MOST_TRANSCRIPTS = 50_000
+MOST_TRANSCRIPTS = 20_000
 
 Label = tuple[str, float]
 """With how bad it is. An empty one is missing."""
