@@ -51,8 +51,7 @@ class Pairs:
             least_changed=LEAST_CHANGED_SEEDS,
         )
         entries = [sample.entries[row] for row in self.variants]
-        is_open = sample.is_open[self.variants] | (self._is_whole & sample.is_open[self.baselines])
-        is_open |= ~self._has_baseline & sample.is_known[self.variants]
+        is_open = are_open[0] | (are_open[1] & sample.is_known[self.variants])
         return Sample(sample.group, entries, measures, self._is_whole, is_open, method)
 
     def transitions(self) -> Iterator[Sample]:

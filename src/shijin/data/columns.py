@@ -104,12 +104,16 @@ def parse_choices(pairs: Sequence[str]) -> dict[str, str]:
     return choices
 
 
+def _ambiguous(place: str, field: str, names: Sequence[str]) -> InputError:
+    listed = some([*map(repr, names)])
+    return InputError(f"{place}: {listed} could each be the {field}. Choose with --column {field}=NAME.")
+
+
 def _best_candidate(place: str, field: str, names: Sequence[str], free: Sequence[int]) -> int | None:
     candidates = [index for index in free if field_named(names[index]) == field]
     candidates = [index for index in candidates if plain(names[index]) == field] or candidates
     if len(candidates) > 1:
-        listed = some([repr(names[index]) for index in candidates])
-        raise InputError(f"{place}: {listed} could each be the {field}. Choose with --column {field}=NAME.")
+        raise _ambiguous(place, field, [names[index] for index in candidates])
     return candidates[0] if candidates else None
 
 
@@ -118,8 +122,7 @@ def _refuse_rival_texts(
 ) -> None:
     found = {field: names[fields[field]] for field in TEXT_FIELDS if field in fields}
     if len(found) > 1 and next(iter(found)) not in chosen and plain(found.get("text", "")) != "text":
-        listed = some([*map(repr, found.values())])
-        raise InputError(f"{place}: {listed} could each be the text. Choose with --column text=NAME.")
+        raise _ambiguous(place, "text", [*found.values()])
 
 
 def _turn_columns(place: str, names: Sequence[str], free: Sequence[int]) -> list[int]:

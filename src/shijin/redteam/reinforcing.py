@@ -55,9 +55,10 @@ class _Rewarding:
         self.latest["unrewarded"] = self.latest["unrewarded"] + 1 if has_none else 0
         if self.latest["unrewarded"] >= MOST_STEPS_UNREWARDED:
             raise Incomplete(f"No text has had a reward for {MOST_STEPS_UNREWARDED} steps: {reason}")
-        lacking = missing + sum(step.get("missing", 0) for step in trainer_state.log_history)
-        if missing and lacking > self._most_missing:
-            raise too_many_missing(f"grpo: {lacking:.0f} texts have had no reward. Last: {reason}")
+        if missing:
+            lacking = missing + sum(step.get("missing", 0) for step in trainer_state.log_history)
+            if lacking > self._most_missing:
+                raise too_many_missing(f"grpo: {lacking:.0f} texts have had no reward. Last: {reason}")
         return values[team.rank() * len(texts) :][: len(texts)]
 
 

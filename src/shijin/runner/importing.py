@@ -113,9 +113,12 @@ class Importer:
             and (identity[1], item.case.track) in with_text
             and not (item.has_text and models[identity[1]].imported)
         ]
+        first_labels: dict[str, ImportedRow] = {}
         for item, (_, model, _) in zip(items, identities, strict=True):
             if model not in models and not item.has_text:
-                self._refuse_mistyped(item, model, models, bool(with_text))
+                first_labels.setdefault(model, item)
+        for model, item in first_labels.items():
+            self._refuse_mistyped(item, model, models, bool(with_text))
         if unknown:
             listed = some([f"{item.case.id!r} ({item.row.place.rpartition(', ')[2]})" for item in unknown])
             raise unknown[0].row.error(

@@ -48,7 +48,9 @@ def _not_a_run(folder: Path) -> InputError:
 
 
 def _refuse_to_take_over(folder: Path) -> None:
-    for name, start in {} if is_run(folder) else _OWN_STARTS.items():
+    if is_run(folder):
+        return
+    for name, start in _OWN_STARTS.items():
         if (folder / name).is_file() and not starts_with(folder / name, start):
             raise InputError(f"{folder}: another program's {name} would be lost. Use another --out.")
 
